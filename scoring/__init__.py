@@ -1,0 +1,1 @@
+"""Batch scoring of enterprises and patents, driven from PostgreSQL."""

@@ -1,0 +1,1 @@
+"""The schema, and everything that reads or writes it."""

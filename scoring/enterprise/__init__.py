@@ -1,0 +1,1 @@
+"""Self-discipline scores and grades of firms."""

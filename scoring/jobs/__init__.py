@@ -1,0 +1,1 @@
+"""Train, score and study, written once for every subject."""

@@ -1,0 +1,1 @@
+"""Emergence predictions for patents."""
