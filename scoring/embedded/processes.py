@@ -1,0 +1,75 @@
+"""Start, find and stop the service's processes.
+
+Each carries its service's mark on its command line. Unlike a file of process ids, that cannot go
+stale in a crash or a reboot, and so never leads to a stranger's process.
+"""
+
+import os
+import signal
+import subprocess
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+POLL_SECONDS = 0.05
+
+
+def spawn(command: Sequence[str | Path], log: Path, **options: Any) -> subprocess.Popen[bytes]:
+    """Start a process that outlives this one and its terminal."""
+    with log.open("ab") as output:
+        return subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            cwd="/",
+            start_new_session=True,
+            **options,
+        )
+
+
+def find_marked(flag: str, mark: str, owner: int | None = None) -> list[psutil.Process]:
+    """The processes of one user that were started with the arguments `flag mark`."""
+    owner = os.geteuid() if owner is None else owner
+    return [
+        process
+        for process in psutil.process_iter(["cmdline", "uids"])
+        if (flag, mark) in pairwise(process.info["cmdline"] or ())
+        and process.info["uids"].effective == owner
+    ]
+
+
+def stop_all(processes: Sequence[psutil.Process], how: signal.Signals, patience: float) -> None:
+    """Ask the processes to end, and kill those that have not after `patience` seconds."""
+    for each_signal in (how, signal.SIGKILL):
+        for process in processes:
+            with suppress(psutil.NoSuchProcess):
+                process.send_signal(each_signal)
+        if wait_until(lambda: not any(map(_is_alive, processes)), patience):
+            return
+
+
+def wait_until(condition: Callable[[], object], seconds: float) -> bool:
+    deadline = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(POLL_SECONDS)
+    return True
+
+
+def last_lines(log: Path, count: int = 8) -> str:
+    return "\n".join(log.read_text(errors="replace").splitlines()[-count:])
+
+
+def _is_alive(process: psutil.Process) -> bool:
+    # psutil.wait_procs would wait for ever on a zombie in a container that reaps none.
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
