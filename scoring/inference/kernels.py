@@ -1,0 +1,214 @@
+"""The compiled loops of the tree evaluator. `binning` and `layout` describe their arrays.
+
+Rows come in tiles, one row to each lane of a byte vector. A row's sums are taken in the same order
+wherever it stands, so its result does not depend on the rows around it.
+"""
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from scoring.inference.vectors import (
+    BYTE_LANES,
+    FLOAT_LANES,
+    add,
+    add_where_above,
+    load,
+    move_where_above,
+    multiply,
+    repeat,
+    store,
+)
+
+TILE = BYTE_LANES
+# What one byte can number: a crown's exits, and the bins of a page.
+BYTE_VALUES = 256
+PAGE_THRESHOLDS = BYTE_VALUES - 1
+# Bins are signed, because x86 compares only signed bytes in one step.
+LOWEST_BIN = -128
+# Trees added in one pass, while a row's sum stays in a register.
+BUNDLE = 8
+
+kernel = njit(cache=True, nogil=True, error_model="numpy")
+
+
+@kernel
+def fill_bins(
+    values: NDArray[np.float64],
+    thresholds: NDArray[np.float64],
+    threshold_starts: NDArray[np.uint32],
+    page_starts: NDArray[np.uint32],
+    page_first_ranks: NDArray[np.int32],
+    page_missing_ranks: NDArray[np.int32],
+    ranks: NDArray[np.uint32],
+    bins: NDArray[np.int8],
+) -> None:
+    """Rank `values[column, row]` among the column's thresholds, into `bins[tile, page, lane]`."""
+    rows = values.shape[1]
+    for column in range(values.shape[0]):
+        for tile in range((rows + TILE - 1) // TILE):
+            first_row = np.uint64(tile * TILE)
+            lanes = np.uint64(min(TILE, rows - tile * TILE))
+            for lane in range(lanes):
+                ranks[lane] = threshold_starts[column]
+            # A binary search of all lanes in step, which has no branch to mispredict.
+            candidates = np.int64(threshold_starts[column + 1] - threshold_starts[column]) + 1
+            while candidates > 1:
+                half = np.uint32(candidates // 2)
+                middle = np.uint32(half - 1)
+                for lane in range(lanes):
+                    above = values[column, first_row + lane] > thresholds[ranks[lane] + middle]
+                    ranks[lane] += half * np.uint32(above)
+                candidates -= half
+            for page in range(page_starts[column], page_starts[column + 1]):
+                first_rank, missing_rank = page_first_ranks[page], page_missing_ranks[page]
+                for lane in range(lanes):
+                    rank = np.int32(np.int32(ranks[lane]) - first_rank)
+                    rank = min(max(rank, np.int32(0)), np.int32(PAGE_THRESHOLDS))
+                    value = values[column, first_row + lane]
+                    bins[tile, page, lane] = (rank if value == value else missing_rank) + LOWEST_BIN
+
+
+@kernel
+def find_exits(
+    bins: NDArray[np.int8],
+    crown_starts: NDArray[np.uint32],
+    symmetric_depths: NDArray[np.uint8],
+    pages: NDArray[np.uint32],
+    cuts: NDArray[np.int8],
+    left_exits: NDArray[np.uint8],
+    right_exits: NDArray[np.uint8],
+    exits: NDArray[np.uint8],
+) -> None:
+    """Where each row leaves each tree's crown, into `exits[tree, row]`.
+
+    A row is known by the leftmost exit that it can still reach. Going left does not change that,
+    so one pass over the splits in pre-order moves a whole tile with no branch and no gather.
+    """
+    for tile in range(bins.shape[0]):
+        tile_start = tile * bins.shape[1] * TILE
+        for tree in range(len(symmetric_depths)):
+            first = np.int64(crown_starts[tree])
+            reached = repeat(np.uint8(0))
+            if symmetric_depths[tree]:
+                # Every level asks one question, and the leftmost path asks them all.
+                for split in range(first, first + symmetric_depths[tree]):
+                    page = load(bins, tile_start + pages[split] * TILE)
+                    reached = add_where_above(reached, page, cuts[split], right_exits[split])
+            else:
+                for split in range(first, np.int64(crown_starts[tree + 1])):
+                    page = load(bins, tile_start + pages[split] * TILE)
+                    reached = move_where_above(
+                        reached, page, cuts[split], left_exits[split], right_exits[split]
+                    )
+            store(exits, tree * exits.shape[1] + tile * TILE, reached)
+
+
+@kernel
+def add_exit_values(
+    exits: NDArray[np.uint8],
+    exit_starts: NDArray[np.uint32],
+    exit_values: NDArray[np.float64],
+    table: NDArray[np.float64],
+    totals: NDArray[np.float64],
+) -> None:
+    """Add the value of each row's exit from each tree. `table` is scratch space."""
+    for bundle in range(0, len(exit_starts) - 1, BUNDLE):
+        for member in range(BUNDLE):
+            first = exit_starts[bundle + member]
+            for exit in range(exit_starts[bundle + member + 1] - first):
+                table[member * BYTE_VALUES + exit] = exit_values[first + exit]
+        for row in range(len(totals)):
+            total = totals[row]
+            for member in range(BUNDLE):
+                total += table[member * BYTE_VALUES + exits[np.uint64(bundle + member), row]]
+            totals[row] = total
+
+
+@kernel
+def add_exit_paths(
+    exits: NDArray[np.uint8],
+    crown_starts: NDArray[np.uint32],
+    columns: NDArray[np.uint32],
+    steps: NDArray[np.float32],
+    left_exits: NDArray[np.uint8],
+    right_exits: NDArray[np.uint8],
+    credits: NDArray[np.float32],
+    table: NDArray[np.float32],
+    contributions: NDArray[np.float32],
+) -> None:
+    """Add the contributions along each row's path through each crown.
+
+    Groups come in bands of one vector: `credits[band, column, lane]` is a column's weight in each
+    group, and the sums go to `contributions[band, row, lane]`. Each exit's vector is tabled here,
+    bundle by bundle, which is as quick as reading a kept table from memory and takes no room.
+    """
+    rows = contributions.shape[1]
+    for band in range(contributions.shape[0]):
+        for bundle in range(0, len(crown_starts) - 1, BUNDLE):
+            for member in range(BUNDLE):
+                root = member * BYTE_VALUES
+                store(table, root * FLOAT_LANES, repeat(np.float32(0)))
+                tree = bundle + member
+                for split in range(crown_starts[tree], crown_starts[tree + 1]):
+                    left = (root + left_exits[split]) * FLOAT_LANES
+                    right = (root + right_exits[split]) * FLOAT_LANES
+                    credit = load(credits, (band * credits.shape[1] + columns[split]) * FLOAT_LANES)
+                    path = load(table, left)
+                    store(table, left, add(path, multiply(credit, steps[split, 0])))
+                    store(table, right, add(path, multiply(credit, steps[split, 1])))
+            for row in range(rows):
+                place = (band * rows + row) * FLOAT_LANES
+                total = load(contributions, place)
+                for member in range(BUNDLE):
+                    exit = member * BYTE_VALUES + exits[np.uint64(bundle + member), row]
+                    total = add(total, load(table, exit * FLOAT_LANES))
+                store(contributions, place, total)
+
+
+@kernel
+def walk_branches(
+    bins: NDArray[np.int8],
+    exits: NDArray[np.uint8],
+    exit_starts: NDArray[np.uint32],
+    exit_branches: NDArray[np.int32],
+    pages: NDArray[np.uint32],
+    cuts: NDArray[np.int8],
+    children: NDArray[np.int32],
+    child_values: NDArray[np.float64],
+    columns: NDArray[np.uint32],
+    steps: NDArray[np.float32],
+    groups: NDArray[np.uint32],
+    weight: float,
+    walkers: NDArray[np.uint32],
+    totals: NDArray[np.float64],
+    contributions: NDArray[np.float32],
+) -> None:
+    """Take the rows that left a crown above a leaf the rest of the way, a level at a time.
+
+    `walkers` is scratch space for each such row and the split at which it stands.
+    """
+    explains = len(contributions) > 0
+    for tree in range(len(exit_starts) - 1):
+        first_exit = exit_starts[tree]
+        if exit_starts[tree + 1] - first_exit < BYTE_VALUES:
+            continue
+        walking = np.uint64(0)
+        for row in range(len(totals)):
+            branch = exit_branches[first_exit + exits[tree, row]]
+            walkers[0, walking], walkers[1, walking] = row, branch
+            walking += np.uint64(branch >= 0)
+        while walking:
+            walked, walking = walking, np.uint64(0)
+            for walker in range(walked):
+                at, split = walkers[0, walker], walkers[1, walker]
+                tile, lane = np.uint32(at // TILE), np.uint32(at % TILE)
+                side = np.uint8(bins[tile, pages[split], lane] > cuts[split])
+                totals[at] += child_values[split, side]
+                if explains:
+                    group = groups[columns[split]]
+                    band, slot = group // FLOAT_LANES, group % FLOAT_LANES
+                    contributions[band, at, slot] += weight * steps[split, side]
+                branch = children[split, side]
+                walkers[0, walking], walkers[1, walking] = at, branch
+                walking += np.uint64(branch >= 0)
