@@ -1,5 +1,6 @@
 """Which database a command works on."""
 
+from scoring import subjects
 from scoring.cli.output import messages
 from scoring.embedded.service import Service
 from scoring.settings import Settings
@@ -13,7 +14,11 @@ def database_url() -> str:
 def embedded_service(*, demo: bool = False) -> Service:
     """The demo has a service of its own, so nothing of it can meet the user's records."""
     home = Settings().home
-    return Service(home / "demo" if demo else home)
+    if not demo:
+        return Service(home)
+    # Its trainings run side by side, so each takes its share of the cores.
+    threads = max(1, Settings().training_threads // len(subjects.NAMES))
+    return Service(home / "demo", {"broker_url": "", "training_threads": str(threads)})
 
 
 def started(service: Service, workers: int | None = None, port: int | None = None) -> Service:

@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import sys
+from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
 from secrets import token_urlsafe
@@ -26,7 +27,9 @@ STOP_SECONDS = 5
 
 
 class Service:
-    def __init__(self, home: Path) -> None:
+    def __init__(self, home: Path, settings: Mapping[str, str] | None = None) -> None:
+        """`settings` overrule the SCORING_* variables that its processes inherit."""
+        self._settings = settings or {}
         self.cluster = Cluster(home)
         self.home = self.cluster.folder
         self.log = self.home / "service.log"
@@ -58,7 +61,7 @@ class Service:
         return bool(self._supervisors()) and self.cluster.is_ready()
 
     def up(self, workers: int | None = None, port: int | None = None) -> None:
-        """Start what is not running, and return when it can do work. None keeps a value as it is."""
+        """Start what is not running, and return when it can work. None keeps an option."""
         with self._lock():
             self._recall_options()
             workers, port = workers or self.workers, port or self.cluster.port
@@ -107,7 +110,9 @@ class Service:
         since = datetime.now().astimezone()
         if self.log.exists():
             self.log.replace(self.log.with_name("service.previous.log"))
-        supervisor = spawn(self.python("-m", SUPERVISOR, str(self.home)), self.log)
+        settings = {**self._settings, "database_url": self.url}
+        environment = os.environ | {f"SCORING_{name.upper()}": v for name, v in settings.items()}
+        supervisor = spawn(self.python("-m", SUPERVISOR, str(self.home)), self.log, env=environment)
         wait_until(lambda: supervisor.poll() is not None or self._can_work(since), READY_SECONDS)
         if not self._can_work(since):
             raise ScoringError(

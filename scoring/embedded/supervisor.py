@@ -25,10 +25,9 @@ def supervise(service: Service) -> None:
         "dispatcher": ["dispatcher"],
         "worker": ["worker", "--processes", str(service.workers)],
     }
-    environment = os.environ | {"SCORING_DATABASE_URL": service.url}
 
     def start(role: str) -> subprocess.Popen[bytes]:
-        return spawn(service.python("-m", "scoring", *commands[role]), service.log, env=environment)
+        return spawn(service.python("-m", "scoring", *commands[role]), service.log)
 
     children = {role: start(role) for role in commands}
     restarted = dict.fromkeys(commands, -float("inf"))

@@ -1,0 +1,61 @@
+#!/usr/bin/env python3
+"""Run `scoring ARGS`, or the tests with `test`, in a .venv that is made on first use."""
+
+import hashlib
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+VENV = ROOT / ".venv"
+PYTHON = VENV / "bin" / "python"
+# Holds a digest of what the last complete install was made from.
+STAMP = VENV / "installed"
+# On Linux, PyPI's PyTorch brings several gigabytes of CUDA that nothing here uses.
+TORCH_CPU_INDEX = "https://download.pytorch.org/whl/cpu"
+
+
+def main(arguments: "list[str]") -> None:
+    if sys.version_info < (3, 11) or os.name != "posix":  # noqa: UP036
+        sys.exit("scoring needs Python 3.11 or later, on Linux or macOS (on Windows, use WSL).")
+    try:
+        install()
+    except subprocess.CalledProcessError:
+        sys.exit("The install failed, for the reason above. Mend that and run this again.")
+    if arguments[:1] == ["test"]:
+        os.chdir(ROOT)
+        command = ["-m", "pytest", "--numprocesses=2", "--dist=worksteal", *arguments[1:]]
+    else:
+        command = ["-P", "-m", "scoring", *arguments]
+        # So that hints name a command that works here.
+        os.environ["SCORING_COMMAND"] = f"python3 {sys.argv[0]}"
+    os.execv(PYTHON, [str(PYTHON), *command])
+
+
+def install() -> None:
+    import fcntl
+
+    recipe = b"".join((ROOT / name).read_bytes() for name in ("pyproject.toml", "constraints.txt"))
+    digest = hashlib.sha256(recipe + bytes(ROOT)).hexdigest()
+    with Path(__file__).open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if PYTHON.exists() and STAMP.exists() and STAMP.read_text() == digest:
+            return
+        print(f"Installing into {VENV}. This takes a few minutes, once.", file=sys.stderr)
+        if not (PYTHON.exists() and (VENV / "bin" / "pip").exists()):
+            run(sys.executable, "-m", "venv", "--clear", str(VENV))
+        pip = [str(PYTHON), "-m", "pip", "install", "--quiet", "--constraint", "constraints.txt"]
+        # With no retries, pip goes on without that index where it cannot be reached.
+        run(*pip, "--no-deps", "--retries=0", f"--extra-index-url={TORCH_CPU_INDEX}", "torch")
+        run(*pip, "--editable", ".[dev]")
+        STAMP.write_text(digest)
+
+
+def run(*command: str) -> None:
+    # Standard output stays clean for `psql "$(python3 run.py url)"`.
+    subprocess.run(command, cwd=ROOT, stdout=sys.stderr, check=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -1,0 +1,54 @@
+"""The `scoring` command. Commands import what they need when they run, so that help is quick."""
+
+import sys
+
+import typer
+
+from scoring.cli import demo, embedded, jobs, production, status
+from scoring.errors import ScoringError
+
+app = typer.Typer(
+    help="Batch scoring of enterprises and patents, driven from PostgreSQL.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+app.command()(demo.demo)
+app.command()(embedded.up)
+app.command()(embedded.down)
+app.command()(embedded.url)
+app.command()(status.status)
+app.command()(jobs.train)
+app.command()(jobs.score)
+app.command()(jobs.study)
+app.command()(production.migrate)
+app.command()(production.worker)
+app.command()(production.dispatcher)
+
+
+def main() -> None:
+    try:
+        app(prog_name="scoring")
+    except Exception as error:
+        sentence = _explain(error)
+        if sentence is None:
+            raise
+        sys.exit(f"Error: {sentence}")
+
+
+def _explain(error: Exception) -> str | None:
+    """What to tell the user, or None for a fault of ours, which keeps its traceback."""
+    import psycopg2
+    from pydantic import ValidationError
+
+    from scoring.db.connection import cause
+
+    if isinstance(error, ScoringError | OSError):
+        return str(error)
+    if isinstance(error, ValidationError):
+        faults = (f"SCORING_{str(e['loc'][0]).upper()}: {e['msg']}." for e in error.errors())
+        return " ".join(faults)
+    if isinstance(original := getattr(error, "orig", error), psycopg2.Error):
+        return " ".join(filter(None, [cause(original), original.diag.message_hint]))
+    return None

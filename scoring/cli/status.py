@@ -1,0 +1,86 @@
+"""The `status` command."""
+
+import socket
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from scoring.errors import ScoringError
+
+if TYPE_CHECKING:
+    import sqlalchemy as sa
+
+_SUBJECTS = """
+SELECT q.subject, m.model_id, q.queued, q.running, date_trunc('second', q.oldest_wait)
+FROM scoring.queue q LEFT JOIN scoring.models m ON m.subject = q.subject AND m.is_live
+ORDER BY q.subject
+"""
+
+
+def status(
+    stale: Annotated[
+        bool, typer.Option("--stale", help="Also count stale records, which reads them all.")
+    ] = False,
+    this_host: Annotated[
+        bool, typer.Option("--this-host", help="Check only this host's processes, silently.")
+    ] = False,
+) -> None:
+    """Show the workers and the queue. Fails if the service cannot do work."""
+    from scoring.cli.health import problems
+    from scoring.db.connection import open_engine, run
+
+    engine = open_engine(_running_database(), "status")
+    if run(engine, "SELECT to_regnamespace('scoring') IS NULL")[0][0]:
+        raise ScoringError("The database has no scoring schema. Run `scoring migrate`.")
+    if this_host:
+        _check_this_host(engine)
+        return
+    _show(engine, stale)
+    if found := problems(engine):
+        raise ScoringError(" ".join(found))
+    print("\nThe service can do work.")
+
+
+def _running_database() -> str:
+    from scoring.settings import Settings
+
+    if url := Settings().database_url:
+        return url
+    from scoring.cli.database import embedded_service
+
+    service = embedded_service()
+    if not service.is_up():
+        also = ", only the demo's is" if embedded_service(demo=True).is_up() else ""
+        raise ScoringError(f"The embedded service is not running{also}. Run `scoring up`.")
+    return service.url
+
+
+def _check_this_host(engine: "sa.Engine") -> None:
+    from scoring.cli.health import live_processes
+
+    host = socket.gethostname()
+    own = [process for process in live_processes(engine) if process.name.split(":")[0] == host]
+    if not own:
+        raise ScoringError(f"No worker or dispatcher is running on {host}.")
+    if troubles := [process.problem for process in own if process.problem]:
+        raise ScoringError(" ".join(troubles))
+
+
+def _show(engine: "sa.Engine", stale: bool) -> None:
+    from scoring.cli.health import live_processes
+    from scoring.cli.output import show_table
+    from scoring.db.connection import run
+
+    show_table(
+        "Processes",
+        ("Role", "Name", "Busy", "Problem"),
+        [
+            (p.role, p.name, f"{p.busy} of {p.processes}" if p.role == "worker" else "", p.problem)
+            for p in live_processes(engine)
+        ],
+    )
+    headers = ("Subject", "Live model", "Queued", "Running", "Oldest wait")
+    show_table("Jobs", headers, run(engine, _SUBJECTS))
+    if stale:
+        counts = run(engine, "SELECT subject, records, stale FROM scoring.stale_counts")
+        show_table("Records", ("Subject", "Records", "Stale"), counts)
