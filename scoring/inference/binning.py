@@ -13,7 +13,7 @@ from scoring.inference.kernels import LOWEST_BIN, PAGE_THRESHOLDS, TILE, fill_bi
 from scoring.inference.trees import Trees
 
 
-def starts_of(counts: Sequence[int] | NDArray[np.integer]) -> NDArray[np.uint32]:
+def starts_of(counts: NDArray[np.integer] | NDArray[np.bool_]) -> NDArray[np.uint32]:
     """Where runs of these lengths start when laid end to end, and where the last one ends."""
     return np.concatenate([[0], np.cumsum(counts)]).astype(np.uint32)
 
@@ -61,6 +61,7 @@ class Binning:
             self._page_first_ranks,
             self._page_missing_ranks,
             np.empty(TILE, np.uint32),
+            np.empty(TILE, np.float64),
             bins,
         )
 

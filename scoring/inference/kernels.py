@@ -41,6 +41,7 @@ def fill_bins(
     page_first_ranks: NDArray[np.int32],
     page_missing_ranks: NDArray[np.int32],
     ranks: NDArray[np.uint32],
+    probes: NDArray[np.float64],
     bins: NDArray[np.int8],
 ) -> None:
     """Rank `values[column, row]` among the column's thresholds, into `bins[tile, page, lane]`."""
@@ -51,13 +52,16 @@ def fill_bins(
             lanes = np.uint64(min(TILE, rows - tile * TILE))
             for lane in range(lanes):
                 ranks[lane] = threshold_starts[column]
-            # A binary search of all lanes in step, which has no branch to mispredict.
+            # A binary search of all lanes in step. Fetching apart from comparing lets the
+            # comparison be vectorised; in one loop it becomes a branch that cannot be predicted.
             candidates = np.int64(threshold_starts[column + 1] - threshold_starts[column]) + 1
             while candidates > 1:
                 half = np.uint32(candidates // 2)
                 middle = np.uint32(half - 1)
                 for lane in range(lanes):
-                    above = values[column, first_row + lane] > thresholds[ranks[lane] + middle]
+                    probes[lane] = thresholds[ranks[lane] + middle]
+                for lane in range(lanes):
+                    above = values[column, first_row + lane] > probes[lane]
                     ranks[lane] += half * np.uint32(above)
                 candidates -= half
             for page in range(page_starts[column], page_starts[column + 1]):

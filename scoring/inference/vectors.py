@@ -8,12 +8,19 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic, models, register_model
+from numba import extending, types
+from numba.extending import models, register_model
 
 BYTE_LANES = 256
 FLOAT_LANES = 16
-LANES = {types.int8: BYTE_LANES, types.uint8: BYTE_LANES, types.float32: FLOAT_LANES}
+LANES: dict[types.Type, int] = {
+    types.int8: BYTE_LANES,
+    types.uint8: BYTE_LANES,
+    types.float32: FLOAT_LANES,
+}
+
+# numba's own hints do not know that callers leave out an intrinsic's first argument.
+intrinsic: Callable[[Any], Callable[..., Any]] = extending.intrinsic
 
 
 class Vector(types.Type):

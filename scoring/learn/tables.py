@@ -61,8 +61,8 @@ def _read(estimator: Any, X: Any, reset: bool, min_rows: int) -> pa.Table:
     names = getattr(estimator, "feature_names_in_", [f"x{i}" for i in range(len(columns))])
     table = pa.table(columns, names=list(names))
     if reset:
-        estimator._training_schema = table.schema
-    return _with_types(table, estimator._training_schema)
+        estimator._training_types = [(c.type, c.null_count < len(c)) for c in table.columns]
+    return _with_types(table, estimator._training_types)
 
 
 def _from_series(series: pd.Series) -> pa.Array:
@@ -77,13 +77,17 @@ def _from_series(series: pd.Series) -> pa.Array:
     return numbers
 
 
-def _with_types(table: pa.Table, schema: pa.Schema) -> pa.Table:
-    """An empty column takes the type that it had in training. No other column may differ."""
-    for column, field in zip(table.columns, schema, strict=True):
-        if column.type != field.type and column.null_count < len(column):
-            expected = "text" if field.type == pa.string() else "numbers"
+def _with_types(table: pa.Table, training_types: list[tuple[pa.DataType, bool]]) -> pa.Table:
+    """A column keeps its type from training, unless it has no value now or had none then."""
+    for position, (kind, had_values) in enumerate(training_types):
+        column, name = table.column(position), table.column_names[position]
+        if column.type == kind:
+            continue
+        if had_values and column.null_count < len(column):
+            expected = "text" if kind == pa.string() else "numbers"
             raise ScoringError(
-                f"Column {field.name} held {expected} in training, and now it does not. "
+                f"Column {name} held {expected} in training, and now it does not. "
                 "Give it the same type as then."
             )
-    return table.cast(schema)
+        table = table.set_column(position, name, pa.nulls(len(table), kind))
+    return table

@@ -87,7 +87,7 @@ def _scan(
     count = 0
     for row in range(len(offsets) - 1):
         depth, start, end, key_start, key_end = 0, -1, -1, -1, -1
-        at, stop = np.int64(offsets[row]), offsets[row + 1]
+        at, stop = offsets[row], offsets[row + 1]
         while at < stop:
             byte = text[at]
             if depth == 0:
