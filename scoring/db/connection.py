@@ -1,0 +1,50 @@
+"""Connections: few, named, and with no session state, so that a pooler may share them."""
+
+from typing import Any
+
+import psycopg2.extensions
+import sqlalchemy as sa
+
+from scoring.errors import ScoringError
+
+DRIVER_URL = "postgresql+psycopg2://"
+
+
+def engine_options(url: str, name: str) -> dict[str, Any]:
+    """Arguments for `create_engine(DRIVER_URL)`. libpq reads the URL, exactly as psql would."""
+    try:
+        given = psycopg2.extensions.parse_dsn(url.replace(DRIVER_URL, "postgresql://", 1))
+    except psycopg2.ProgrammingError:
+        # libpq's own message would quote the password.
+        raise ScoringError(
+            "The database URL cannot be read. Write it as postgresql://USER:PASSWORD@HOST/DATABASE,"
+            " with special characters percent-encoded."
+        ) from None
+    patient = {"connect_timeout": 10, "keepalives_idle": 30, "keepalives_interval": 5}
+    ours = {"application_name": f"scoring {name}", "client_encoding": "UTF8"}
+    return {
+        "connect_args": patient | given | ours,
+        "isolation_level": "READ COMMITTED",
+        "pool_size": 2,
+        "max_overflow": 1,
+        "pool_pre_ping": True,
+        "hide_parameters": True,
+    }
+
+
+def open_engine(url: str, name: str) -> sa.Engine:
+    return sa.create_engine(DRIVER_URL, **engine_options(url, name))
+
+
+def run(engine: sa.Engine, statement: str, **parameters: Any) -> list[sa.Row]:
+    """One statement that commits by itself, so a process that stalls holds no lock."""
+    with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+        result = connection.execute(sa.text(statement), parameters)
+        return list(result) if result.returns_rows else []
+
+
+def cause(error: BaseException) -> str:
+    """An error's own message, without the statement that SQLAlchemy adds."""
+    error = getattr(error, "orig", None) or error
+    message = error.diag.message_primary if isinstance(error, psycopg2.Error) else None
+    return message or " ".join(str(error).split()) or type(error).__name__

@@ -1,0 +1,101 @@
+"""The functions, views and triggers, rendered from the .sql files.
+
+Migrations change tables. These definitions are installed whole after them, so each has one place.
+"""
+
+import json
+from collections.abc import Iterator, Mapping
+from importlib import import_module
+from pathlib import Path
+
+import jinja2
+import sqlalchemy as sa
+
+from scoring import subjects
+from scoring.db.metadata import metadata
+
+_PACKAGE = Path(__file__).parent.parent
+# In the order in which they depend on each other.
+_SHARED = ("common", "audit", "queue", "tasks", "models", "feed", "policies", "retention")
+_FOR_EACH_SUBJECT = ("registration", "records", "results", "planning", "publication", "upkeep")
+
+
+def declared_tables() -> sa.MetaData:
+    import_module("scoring.db.tables")
+    for subject in subjects.NAMES:
+        subjects.part(subject, "tables")
+    return metadata
+
+
+def render() -> str:
+    declared_tables()
+    return "\n".join(_scripts())
+
+
+def _scripts() -> Iterator[str]:
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_PACKAGE),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters["literal"] = _literal
+    privileges: list[tuple[str, str]] = []
+
+    def allow(role_kind: str, *granted: str) -> str:
+        privileges.extend((role_kind, privilege) for privilege in granted)
+        return ""
+
+    templates.globals.update(
+        allow=allow,
+        privileges=privileges,
+        subjects=subjects.NAMES,
+        describe=_describe,
+        option=_option,
+        # Runs with the owner's rights, so it must not find a caller's objects.
+        DEFINER="SECURITY DEFINER SET search_path = pg_catalog, pg_temp",
+        # Handles one row or millions, so each call needs its own plan.
+        BULK="SET plan_cache_mode = force_custom_plan SET jit = off SET work_mem = '128MB'",
+        TODAY="(SELECT timezone(time_zone, now())::date FROM scoring.settings)",
+    )
+    for name in _SHARED:
+        yield templates.get_template(f"db/sql/{name}.sql").render()
+    for subject in subjects.NAMES:
+        tables = subjects.part(subject, "tables").TABLES
+        macros = templates.get_template(f"{subject}/sql/macros.sql").module
+        names = {"subject": subject, "key": tables.key, "tables": tables, "own": macros}
+        # A subject's own files follow the shared ones, in the order of their names.
+        own = sorted(path.name for path in (_PACKAGE / subject / "sql").glob("*.sql"))
+        shared = [f"db/sql/subject/{name}.sql" for name in _FOR_EACH_SUBJECT]
+        for path in [*shared, *(f"{subject}/sql/{name}" for name in own)]:
+            yield templates.get_template(path).render(names)
+    for name in ("monitoring", "roles"):
+        yield templates.get_template(f"db/sql/{name}.sql").render()
+
+
+def _literal(text: str) -> str:
+    return "E'" + text.replace("\\", "\\\\").replace("'", "''") + "'"
+
+
+def _describe(view: str, comment: str, columns: Mapping[str, str] | None = None) -> str:
+    arguments = (view, comment, json.dumps(columns or {}, ensure_ascii=False))
+    return _call("describe", *arguments)
+
+
+@jinja2.pass_context
+def _option(
+    context: jinja2.runtime.Context,
+    kind: str,
+    name: str,
+    rule: str,
+    expects: str,
+    meaning: str,
+    one_off: bool = False,
+) -> str:
+    """Declare a job option. `rule` is a jsonpath predicate on its value."""
+    subject = context["subject"]
+    return _call("declare_option", subject, kind, name, rule, expects, meaning, str(one_off))
+
+
+def _call(procedure: str, *arguments: str) -> str:
+    return f"CALL scoring_private.{procedure}({', '.join(map(_literal, arguments))});"

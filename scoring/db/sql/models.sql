@@ -1,0 +1,249 @@
+-- Which model is live, and the evidence for it.
+
+CREATE OR REPLACE FUNCTION scoring_private.subject_of_model(model bigint) RETURNS text
+LANGUAGE plpgsql AS $$
+DECLARE
+    its_subject text;
+BEGIN
+    -- The lock keeps the model from being pruned meanwhile.
+    SELECT subject INTO its_subject FROM scoring_private.models WHERE model_id = model FOR KEY SHARE;
+    PERFORM scoring_private.require(FOUND, 'There is no model %s. See scoring.models.', model::text);
+    RETURN its_subject;
+END $$;
+
+CREATE OR REPLACE FUNCTION scoring_private.locked_live_model(its_subject text) RETURNS bigint
+LANGUAGE sql BEGIN ATOMIC
+    SELECT live_model_id FROM scoring_private.subjects WHERE subject = its_subject FOR NO KEY UPDATE;
+END;
+
+CREATE OR REPLACE FUNCTION scoring_private.go_live(
+    its_subject text, model bigint, fallback bigint, how text, why text, who text
+) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM scoring_private.require(coalesce(length(why), 0) <= 2000, 'A reason has at most 2000 characters.');
+    UPDATE scoring_private.subjects SET live_model_id = model WHERE subject = its_subject;
+    INSERT INTO scoring_private.promotions (subject, model_id, rollback_model_id, action, reason, decided_by)
+    VALUES (its_subject, model, fallback, how, why, who);
+    PERFORM scoring_private.audit(how, its_subject, jsonb_build_object(
+        'model_id', model, 'reason', why, 'decided_by', who
+    ));
+END $$;
+
+-- Decides whether a model that was just trained goes live, and says so in a sentence.
+CREATE OR REPLACE FUNCTION scoring_private.admit(trained bigint, job scoring_private.jobs) RETURNS text
+LANGUAGE plpgsql AS $$
+DECLARE
+    live constant bigint := scoring_private.locked_live_model(job.subject);
+    asked constant boolean := (job.options -> 'promote')::boolean;
+    model scoring_private.models;
+    hindrance text;
+BEGIN
+    UPDATE scoring_private.models
+    SET verdict = 'undecided', verdict_reason = 'The live model changed while this one was being trained.'
+    WHERE model_id = trained AND compared_with IS DISTINCT FROM live;
+    SELECT * INTO model FROM scoring_private.models WHERE model_id = trained;
+    hindrance := CASE
+        WHEN asked THEN NULL
+        WHEN NOT asked THEN 'The job asked for that.'
+        WHEN model.verdict IN ('rejected', 'undecided') THEN model.verdict_reason
+        WHEN job.is_automatic AND live IS NOT NULL
+            AND NOT (SELECT auto_promote FROM scoring.policies WHERE subject = job.subject)
+            THEN 'It passed the gate, and the policy leaves promotion to a person.'
+    END;
+    IF hindrance IS NOT NULL THEN
+        RETURN format('Model %s is not live. %s To use it: SELECT scoring.promote(%1$s).', trained, hindrance);
+    END IF;
+    PERFORM scoring_private.go_live(
+        job.subject, trained, live, 'promote',
+        CASE WHEN asked THEN format('Job %s asked for it.', job.job_id) ELSE model.verdict_reason END,
+        CASE WHEN job.is_automatic THEN 'policy' ELSE job.enqueued_by END
+    );
+    RETURN format('Model %s is live.', trained);
+END $$;
+
+CREATE OR REPLACE FUNCTION scoring.promote(model_id bigint, reason text DEFAULT NULL) RETURNS void
+LANGUAGE plpgsql {{ DEFINER }} AS $$
+DECLARE
+    subject constant text := scoring_private.subject_of_model(model_id);
+    live constant bigint := scoring_private.locked_live_model(subject);
+BEGIN
+    IF model_id IS DISTINCT FROM live THEN
+        PERFORM scoring_private.go_live(subject, model_id, live, 'promote', reason, scoring_private.acting_user());
+    END IF;
+END $$;
+
+COMMENT ON FUNCTION scoring.promote IS
+'Makes a model live, whatever the gate said. Results turn stale, and move with the next score job.';
+
+-- A rollback inherits its model's own fallback, so repeated rollbacks keep going back.
+CREATE OR REPLACE FUNCTION scoring_private.fallback_of(model bigint) RETURNS bigint
+LANGUAGE sql STABLE RETURN (
+    SELECT rollback_model_id FROM scoring_private.promotions WHERE model_id = model
+    ORDER BY promotion_id DESC LIMIT 1
+);
+
+CREATE OR REPLACE FUNCTION scoring.rollback(subject text, reason text DEFAULT NULL) RETURNS bigint
+LANGUAGE plpgsql {{ DEFINER }} AS $$
+DECLARE
+    live constant bigint := scoring_private.locked_live_model(subject);
+    earlier constant bigint := scoring_private.fallback_of(live);
+BEGIN
+    PERFORM scoring_private.require_subject(subject);
+    PERFORM scoring_private.require(earlier IS NOT NULL, 'There is no earlier live model for %s.', subject);
+    PERFORM scoring_private.subject_of_model(earlier);
+    PERFORM scoring_private.go_live(
+        subject, earlier, scoring_private.fallback_of(earlier), 'rollback', reason, scoring_private.acting_user()
+    );
+    RETURN earlier;
+END $$;
+
+COMMENT ON FUNCTION scoring.rollback IS
+'Makes the model that was live before this one live again, and returns its model_id.';
+
+CREATE OR REPLACE FUNCTION scoring.preview(model_id bigint) RETURNS bigint
+LANGUAGE sql {{ DEFINER }} RETURN scoring.enqueue(
+    'score', scoring_private.subject_of_model(model_id), jsonb_build_object('preview', model_id)
+);
+
+COMMENT ON FUNCTION scoring.preview IS
+'Enqueues a job that scores every record with a model, publishes nothing, and fills scoring.previews.';
+
+CREATE OR REPLACE VIEW scoring.models AS
+SELECT m.model_id, m.subject, m.method, m.model_id IS NOT DISTINCT FROM s.live_model_id AS is_live,
+    m.trained_at, m.job_id, m.labels, m.held_out_labels, m.inputs, m.verdict, m.verdict_reason,
+    m.compared_with
+FROM scoring_private.models m JOIN scoring_private.subjects s USING (subject);
+
+{{ describe("models", "Every stored model.", {
+    "model_id": "Rises with each version.",
+    "method": "The recipe.",
+    "is_live": "Whether score jobs use it.",
+    "trained_at": "When it was stored.",
+    "labels": "Labelled records that it was given.",
+    "held_out_labels": "Those that its twin never saw, which give its metrics.",
+    "inputs": "The record columns that it uses.",
+    "verdict": "What the gate said: first, passed, rejected or undecided.",
+    "verdict_reason": "Why.",
+    "compared_with": "The model that was live at the time.",
+}) }}
+
+CREATE OR REPLACE VIEW scoring.model_metrics AS
+SELECT model_id, split, metric, value FROM scoring_private.model_metrics;
+
+{{ describe("model_metrics", "How well each model did.", {
+    "split": "The rows that were measured. test is the held-out labels.",
+    "metric": "What was measured.",
+    "value": "Its value.",
+}) }}
+
+CREATE OR REPLACE VIEW scoring.model_comparisons AS
+SELECT c.model_id, m.compared_with, c.comparison, c.labels, c.loss, c.live_loss,
+    c.change, c.change_low, c.change_high, c.margin, c.verdict
+FROM scoring_private.model_comparisons c JOIN scoring_private.models m USING (model_id);
+
+{{ describe("model_comparisons", "The gate: a new model's twin against the live model's, on the same rows.", {
+    "compared_with": "The model that was live at the time.",
+    "comparison": "held_out: all held-out labels now. known: those that the live model knew, as they were then.",
+    "labels": "Rows compared.",
+    "loss": "The new twin's mean loss.",
+    "live_loss": "The live twin's mean loss.",
+    "change": "loss / live_loss - 1. Below 0 is better.",
+    "change_low": "The lower end of a paired 95% interval.",
+    "change_high": "The upper end of that interval.",
+    "margin": "The largest change that passes.",
+    "verdict": "passed, rejected or undecided.",
+}) }}
+
+CREATE OR REPLACE VIEW scoring.label_disagreements AS
+SELECT l.model_id, m.subject, l.key AS record_id, l.label, l.live_prediction,
+    abs(l.label - l.live_prediction) AS disagreement
+FROM scoring_private.model_labels l JOIN scoring_private.models m USING (model_id)
+WHERE l.live_prediction IS NOT NULL;
+
+{{ describe("label_disagreements", "The new and changed labels of each training, beside what the live model expected.", {
+    "record_id": "The record's key.",
+    "label": "The label. True is 1.",
+    "live_prediction": "What the model that was then live predicted.",
+    "disagreement": "The distance between the two. Check the largest first.",
+}) }}
+
+CREATE OR REPLACE VIEW scoring.promotions AS
+SELECT subject, model_id, action, reason, decided_by, decided_at AS live_from,
+    lead(decided_at) OVER (PARTITION BY subject ORDER BY promotion_id) AS live_until
+FROM scoring_private.promotions;
+
+{{ describe("promotions", "Which model was live when, and who decided.", {
+    "action": "promote or rollback.",
+    "reason": "Why.",
+    "decided_by": "The database user, or policy.",
+    "live_from": "When it went live.",
+    "live_until": "When another took over. NULL while it is live.",
+}) }}
+
+CREATE OR REPLACE VIEW scoring.previews AS
+SELECT p.job_id, j.subject, j.model_id, p.from_outcome, p.to_outcome, p.records,
+    p.from_outcome IS DISTINCT FROM p.to_outcome AS would_move
+FROM scoring_private.previews p JOIN scoring_private.jobs j USING (job_id);
+
+{{ describe("previews", "How grades or flags would move under a model. Filled by scoring.preview.", {
+    "from_outcome": "The grade or flag at the time of the preview. NULL if none.",
+    "to_outcome": "The grade or flag under the model. NULL if not rated.",
+    "records": "How many records.",
+    "would_move": "Whether the two differ.",
+}) }}
+
+-- Half a record is added to each bin, so that an empty one has a finite share.
+CREATE OR REPLACE FUNCTION scoring_private.measure_drift(job scoring_private.jobs) RETURNS void
+LANGUAGE sql BEGIN ATOMIC
+    WITH scored AS (
+        SELECT f.key AS feature, b.bin, sum(b.n::bigint) AS n
+        FROM scoring_private.tasks t, jsonb_each(t.bin_counts) f,
+            jsonb_array_elements(f.value) WITH ORDINALITY AS b (n, bin)
+        WHERE t.job_id = (job).job_id
+        GROUP BY 1, 2
+    ), trained AS (
+        SELECT f.key AS feature, b.bin, b.n::bigint AS n
+        FROM scoring_private.models m, jsonb_each(m.training_counts) f,
+            jsonb_array_elements(f.value) WITH ORDINALITY AS b (n, bin)
+        WHERE m.model_id = (job).model_id
+    ), shares AS (
+        SELECT feature, bin, s.n AS now_n, t.n AS then_n,
+            (s.n + 0.5)::float8 / sum(s.n + 0.5) OVER bins AS now_share,
+            (t.n + 0.5)::float8 / sum(t.n + 0.5) OVER bins AS then_share
+        FROM scored s JOIN trained t USING (feature, bin)
+        WHERE s.n + t.n > 0
+        WINDOW bins AS (PARTITION BY feature)
+    )
+    INSERT INTO scoring_private.drift
+    SELECT (job).job_id, feature, sum(now_n), sum((now_share - then_share) * ln(now_share / then_share)),
+        coalesce(sum(now_n) FILTER (WHERE bin = 1), 0) / sum(now_n),
+        coalesce(sum(then_n) FILTER (WHERE bin = 1), 0) / sum(then_n)
+    FROM shares
+    GROUP BY feature
+    HAVING sum(now_n) > 0 AND sum(then_n) > 0;
+END;
+
+CREATE OR REPLACE VIEW scoring.drift AS
+SELECT d.job_id, j.subject, j.model_id, d.feature, d.records, d.psi,
+    CASE
+        WHEN d.records < 200 THEN 'too few records'
+        WHEN d.psi >= 0.25 THEN 'large'
+        WHEN d.psi >= 0.1 THEN 'moderate'
+        ELSE 'small'
+    END AS level,
+    d.missing_rate, d.training_missing_rate
+FROM scoring_private.drift d JOIN scoring_private.jobs j USING (job_id);
+
+{{ describe("drift", "How far the records of each score job lie from the model's training data.", {
+    "feature": "The input.",
+    "records": "Records that the job scored.",
+    "psi": "Population stability index.",
+    "level": "small, moderate (from 0.1), large (from 0.25), or too few records (under 200).",
+    "missing_rate": "The share of those records in which it is missing.",
+    "training_missing_rate": "The same share in training.",
+}) }}
+
+{{ allow("operator", "EXECUTE ON FUNCTION scoring.promote, scoring.rollback, scoring.preview") }}
+{% for name in ("models", "model_arrays", "model_metrics", "model_reports", "model_labels", "model_comparisons") %}
+{{ allow("worker", "INSERT ON scoring_private." ~ name) }}
+{%- endfor %}

@@ -1,0 +1,132 @@
+"""Settings, policies, the change feed and the audit log."""
+
+import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import JSONB
+
+from scoring.db.metadata import (
+    INSTANT,
+    KEY,
+    NOW,
+    PUBLIC,
+    check,
+    metadata,
+    one_row,
+    required,
+    serial,
+)
+
+revisions = sa.Sequence("revisions", metadata=metadata)
+
+settings = sa.Table(
+    "settings",
+    metadata,
+    required("time_zone", sa.Text, default="UTC", comment="The zone in which dates are taken."),
+    *one_row(),
+    check("time_zone_is_known", "timezone(time_zone, to_timestamp(0)) IS NOT NULL"),
+    schema=PUBLIC,
+    comment="Settings of the whole service, in one row.",
+)
+
+policies = sa.Table(
+    "policies",
+    metadata,
+    required(
+        "subject",
+        sa.Text,
+        sa.ForeignKey("subjects.subject"),
+        primary_key=True,
+        comment="The subject that this row governs.",
+    ),
+    sa.Column(
+        "retrain_after_labels",
+        sa.Integer,
+        server_default="200",
+        comment="Retrain once this many labels are new or changed. NULL: never.",
+    ),
+    sa.Column("retrain_every", sa.Interval, comment="Retrain on this schedule. NULL: never."),
+    required(
+        "auto_promote",
+        sa.Boolean,
+        default="false",
+        comment="Whether an automatic retrain goes live when it passes the gate.",
+    ),
+    required(
+        "gate_margin",
+        sa.Double,
+        default="0.05",
+        comment="The share by which a new model's loss may exceed the live model's.",
+    ),
+    sa.Column("score_every", sa.Interval, comment="Score stale records this often. NULL: never."),
+    sa.Column(
+        "stale_after",
+        sa.Interval,
+        server_default="30 days",
+        comment="The age at which a result turns stale although nothing changed. NULL: never.",
+    ),
+    check("retrain_after_labels_is_positive", "retrain_after_labels > 0"),
+    check("gate_margin_is_from_0_to_1", "gate_margin BETWEEN 0 AND 1"),
+    *(
+        check(f"{name}_is_from_1_second_to_100_years", f"{name} BETWEEN '1 second' AND '100 years'")
+        for name in ("retrain_every", "score_every", "stale_after")
+    ),
+    schema=PUBLIC,
+    comment="What the service does on its own, for each subject.",
+)
+
+policy_checks = sa.Table(
+    "policy_checks",
+    metadata,
+    required("subject", sa.Text, sa.ForeignKey("subjects.subject"), primary_key=True),
+    required("kind", sa.Text, primary_key=True),
+    required("checked_at", INSTANT, default="-infinity"),
+    required("took", sa.Interval, default="0"),
+    # Stands for the labels that the last automatic retrain was given.
+    sa.Column("labels_fingerprint", sa.Numeric),
+)
+
+# Whoever changes a grade or flag holds this row until commit, so change_id follows commit order.
+feed = sa.Table(
+    "feed",
+    metadata,
+    *one_row(),
+    required("holder", sa.Text, default=""),
+    required("pruned_through", sa.BigInteger, default="0"),
+)
+
+changes = sa.Table(
+    "changes",
+    metadata,
+    serial("change_id"),
+    required("changed_at", INSTANT),
+    sa.Column("from_job_id", sa.BigInteger),
+    sa.Column("job_id", sa.BigInteger),
+    required("subject", sa.Text),
+    required("key", KEY),
+    sa.Column("from_outcome", sa.Text),
+    sa.Column("to_outcome", sa.Text),
+    required("cause", sa.Text),
+    sa.Column("detail", sa.Text),
+    sa.Index(None, "key"),
+)
+
+audit_log = sa.Table(
+    "audit_log",
+    metadata,
+    serial("entry_id"),
+    required("logged_at", INSTANT, default=NOW),
+    required("login", sa.Text),
+    required("acting_as", sa.Text),
+    required("action", sa.Text),
+    sa.Column("subject", sa.Text),
+    required("details", JSONB),
+)
+
+role_grants = sa.Table(
+    "role_grants",
+    metadata,
+    required("database_role", sa.Text, primary_key=True),
+    required("role_kind", sa.Text, primary_key=True),
+)
+
+# The checksum of the installed functions and views.
+definitions = sa.Table("definitions", metadata, *one_row(), required("sha256", sa.Text))

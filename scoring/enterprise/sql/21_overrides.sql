@@ -1,0 +1,118 @@
+-- Grades that a person has set. A firm has at most one at a time, and the past is never edited.
+
+-- The clock, and not the statement's start, which may precede an override that it waited for.
+CREATE OR REPLACE VIEW scoring_private.active_overrides AS
+SELECT o.enterprise_id, o.override_id, o.reason, {{ own.override_step("o", "s") }} AS step
+FROM scoring_private.overrides o, scoring_private.grade_scales s
+WHERE s.valid_until = 'infinity'
+    AND o.valid_from <= (SELECT clock_timestamp()) AND (SELECT clock_timestamp()) < o.valid_until;
+
+CREATE OR REPLACE FUNCTION scoring_private.announce_overrides() RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+    moment constant timestamptz := clock_timestamp();
+    firms text[];
+BEGIN
+    WITH due AS (
+        UPDATE scoring_private.overrides SET announce_at = CASE WHEN valid_until > moment THEN valid_until END
+        WHERE announce_at <= moment
+        RETURNING enterprise_id
+    )
+    SELECT array_agg(enterprise_id) INTO firms FROM due;
+    IF firms IS NOT NULL THEN
+        PERFORM scoring_private.enterprise_announce('override', firms);
+    END IF;
+END $$;
+
+CREATE OR REPLACE FUNCTION scoring.override_grade(
+    enterprise_id text, grade text, reason text,
+    valid_until timestamptz DEFAULT NULL, valid_from timestamptz DEFAULT NULL
+) RETURNS bigint LANGUAGE plpgsql {{ DEFINER }} AS $$
+#variable_conflict use_variable
+DECLARE
+    scale scoring_private.grade_scales;
+    step integer;
+    added bigint;
+BEGIN
+    PERFORM scoring_private.require(
+        EXISTS (SELECT FROM scoring.enterprises e WHERE e.enterprise_id = enterprise_id),
+        'There is no firm %L.', enterprise_id
+    );
+    PERFORM scoring_private.require(length(btrim(reason)) BETWEEN 1 AND 2000, 'An override needs a reason of 1 to 2000 characters.');
+    PERFORM scoring_private.enterprise_settle();
+    SELECT * INTO scale FROM scoring_private.grade_scales s WHERE s.valid_until = 'infinity';
+    step := array_position(scale.grades, grade);
+    PERFORM scoring_private.require(
+        step IS NOT NULL, 'The scale has no grade %L. It has %s.', grade, array_to_string(scale.grades, ', ')
+    );
+    valid_from := greatest(valid_from, clock_timestamp());
+    valid_until := coalesce(valid_until, 'infinity');
+    PERFORM scoring_private.require(valid_until > valid_from, 'An override must end in the future, and after it starts.');
+    PERFORM scoring_private.require(
+        count(*) = 0, 'Override %s already covers part of that period. End it first, with scoring.end_override.',
+        min(o.override_id)::text
+    ) FROM scoring_private.overrides o
+    WHERE o.enterprise_id = enterprise_id AND tstzrange(o.valid_from, o.valid_until) && tstzrange(valid_from, valid_until);
+
+    INSERT INTO scoring_private.overrides AS o
+        (enterprise_id, grade, scale_grades, anchor_score, reason, author, valid_from, valid_until, announce_at)
+    VALUES (
+        enterprise_id, grade, scale.grades,
+        CASE step
+            WHEN 1 THEN 0
+            WHEN cardinality(scale.grades) THEN 100
+            ELSE (scale.min_scores[step] + scale.min_scores[step + 1]) / 2
+        END,
+        reason, scoring_private.acting_user(), valid_from, valid_until, valid_from
+    )
+    RETURNING o.override_id INTO added;
+    PERFORM scoring_private.announce_overrides();
+    -- Without the firm's key, since nothing can be erased from the log.
+    PERFORM scoring_private.audit('override', 'enterprise', jsonb_build_object(
+        'override_id', added, 'grade', grade, 'valid_from', valid_from, 'valid_until', valid_until
+    ));
+    RETURN added;
+END $$;
+
+COMMENT ON FUNCTION scoring.override_grade IS
+'Sets a firm''s effective grade for a period, which starts now at the earliest, and returns the override_id.';
+
+CREATE OR REPLACE FUNCTION scoring.end_override(override_id bigint, reason text) RETURNS void
+LANGUAGE plpgsql {{ DEFINER }} AS $$
+#variable_conflict use_variable
+BEGIN
+    PERFORM scoring_private.require(length(btrim(reason)) BETWEEN 1 AND 2000, 'Give a reason of 1 to 2000 characters.');
+    PERFORM scoring_private.enterprise_settle();
+    UPDATE scoring_private.overrides o
+    SET valid_until = greatest(o.valid_from, clock_timestamp()), announce_at = statement_timestamp(),
+        ended_by = scoring_private.acting_user(), end_reason = reason
+    WHERE o.override_id = override_id AND o.valid_until > clock_timestamp() AND o.ended_by IS NULL;
+    PERFORM scoring_private.require(FOUND, 'There is no override %s, or it has already ended.', override_id::text);
+    PERFORM scoring_private.announce_overrides();
+    PERFORM scoring_private.audit('end override', 'enterprise', jsonb_build_object('override_id', override_id));
+END $$;
+
+COMMENT ON FUNCTION scoring.end_override IS 'Ends an override now, or before it starts.';
+
+CREATE OR REPLACE VIEW scoring.overrides AS
+SELECT override_id, enterprise_id, grade, reason, author, created_at, valid_from, valid_until,
+    tstzrange(valid_from, valid_until) @> statement_timestamp() AS is_active,
+    ended_by, end_reason, scale_grades, anchor_score
+FROM scoring_private.overrides;
+
+{{ describe("overrides", "Every grade that a person has set.", {
+    "override_id": "What scoring.override_grade returned.",
+    "grade": "The grade, on the scale of the time.",
+    "reason": "Why.",
+    "author": "The database user.",
+    "created_at": "When it was entered.",
+    "valid_from": "When it starts.",
+    "valid_until": "When it ends, or infinity.",
+    "is_active": "Whether it applies now.",
+    "ended_by": "Who ended it early.",
+    "end_reason": "Why.",
+    "scale_grades": "The grades of the scale of the time.",
+    "anchor_score": "On a scale with other grades, the override takes this score's grade.",
+}) }}
+
+{{ allow("operator", "EXECUTE ON FUNCTION scoring.override_grade, scoring.end_override") }}

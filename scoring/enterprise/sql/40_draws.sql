@@ -1,0 +1,227 @@
+-- Random inspections (双随机): firms drawn by grade, inspectors drawn from a roster.
+
+{% macro lot(seed, purpose, key) %}sha256(convert_to({{ seed }} || '/{{ purpose }}/' || {{ key }}, 'UTF8')){% endmacro %}
+
+-- The draw itself. It depends only on the stored seed, population, probabilities and roster.
+CREATE OR REPLACE FUNCTION scoring.replay_draw(draw_id bigint)
+RETURNS TABLE (enterprise_id text, inspectors text[]) LANGUAGE sql STABLE {{ DEFINER }} BEGIN ATOMIC
+    WITH draw AS (
+        SELECT seed, team_size,
+            ARRAY(SELECT i FROM unnest(roster) i ORDER BY {{ lot("seed", "inspector", "i") }}) AS shuffled
+        FROM scoring_private.draws d WHERE d.draw_id = replay_draw.draw_id
+    ), ranked AS (
+        SELECT p.enterprise_id,
+            row_number() OVER (PARTITION BY stratum ORDER BY {{ lot("(SELECT seed FROM draw)", "firm", "p.enterprise_id") }})
+                <= round(probability * count(*) OVER (PARTITION BY stratum)) AS is_drawn
+        FROM scoring_private.draw_population p
+        WHERE p.draw_id = replay_draw.draw_id AND probability > 0
+    ), drawn AS (
+        SELECT r.enterprise_id,
+            row_number() OVER (ORDER BY {{ lot("(SELECT seed FROM draw)", "turn", "r.enterprise_id") }}) - 1 AS turn
+        FROM ranked r WHERE is_drawn
+    )
+    -- Dealt in turn, so that workloads differ by at most one.
+    SELECT drawn.enterprise_id, ARRAY(
+        SELECT shuffled[(turn * team_size + seat) % cardinality(shuffled) + 1]
+        FROM generate_series(0, team_size - 1) seat ORDER BY seat
+    )
+    FROM drawn, draw;
+END;
+
+COMMENT ON FUNCTION scoring.replay_draw IS
+'Draws again from a draw''s stored seed and population, and returns the same firms and inspectors.';
+
+CREATE OR REPLACE FUNCTION scoring_private.inspection_rates(rates jsonb) RETURNS jsonb
+LANGUAGE plpgsql AS $$
+DECLARE
+    grades constant text[] := {{ own.scale("grades") }};
+    strata constant text[] := grades || 'unrated'::text;
+BEGIN
+    IF rates IS NULL THEN
+        -- Examples: from a half of the worst grade to a fiftieth of the best, in equal ratios.
+        RETURN '{"unrated": 0.2}' || (
+            SELECT jsonb_object_agg(grade, round(0.5 * 0.04 ^ ((step - 1.0) / (cardinality(grades) - 1)), 2))
+            FROM unnest(grades) WITH ORDINALITY AS g (grade, step)
+        );
+    END IF;
+    PERFORM scoring_private.require(
+        jsonb_typeof(rates) = 'object' AND rates ?& strata AND rates - strata = '{}'
+            AND NOT rates @? 'strict $.* ? (@.type() != "number" || @ < 0 || @ > 1)',
+        'Give a rate from 0 to 1 for each of %s, and for nothing else.', array_to_string(strata, ', ')
+    );
+    RETURN rates;
+END $$;
+
+CREATE OR REPLACE VIEW scoring_private.standing_inspections AS
+SELECT i.*, d.year
+FROM scoring_private.inspections i JOIN scoring_private.draws d USING (draw_id)
+WHERE i.found_violation IS NOT NULL OR NOT EXISTS (SELECT FROM scoring_private.draws WHERE replaces = d.draw_id);
+
+CREATE OR REPLACE FUNCTION scoring.draw_inspections(
+    rates jsonb DEFAULT NULL, yearly_cap integer DEFAULT 2, team_size integer DEFAULT 2, seed text DEFAULT NULL,
+    note text DEFAULT NULL, replaces bigint DEFAULT NULL, allow_stale boolean DEFAULT false
+) RETURNS bigint LANGUAGE plpgsql {{ DEFINER }} {{ BULK }} AS $$
+#variable_conflict use_variable
+DECLARE
+    roster constant text[] := ARRAY(SELECT inspector_id FROM scoring.inspectors WHERE is_available ORDER BY 1);
+    has_roster constant boolean := EXISTS (SELECT FROM scoring.inspectors);
+    draw scoring_private.draws;
+BEGIN
+    -- One draw at a time, so that two cannot both use a firm's last inspection of the year.
+    PERFORM scoring_private.enterprise_settle();
+    rates := scoring_private.inspection_rates(rates);
+    PERFORM scoring_private.require(yearly_cap >= 1, 'yearly_cap must be 1 or more.'),
+        scoring_private.require(team_size >= 1, 'team_size must be 1 or more.'),
+        scoring_private.require(
+            NOT has_roster OR cardinality(roster) >= team_size,
+            'A team needs %s inspectors, and %s are available.', team_size::text, cardinality(roster)::text
+        ),
+        scoring_private.require(
+            coalesce(length(seed), 1) BETWEEN 1 AND 200 AND coalesce(length(note), 0) <= 2000,
+            'A seed has 1 to 200 characters, and a note at most 2000.'
+        ),
+        scoring_private.require(
+            replaces IS NULL OR EXISTS (SELECT FROM scoring.draws d WHERE d.draw_id = replaces AND d.replaced_by IS NULL),
+            'There is no draw %s, or it has already been replaced.', replaces::text
+        ),
+        scoring_private.require(EXISTS (SELECT FROM scoring_private.enterprise_shown), 'No firm has been scored yet.');
+    IF allow_stale IS NOT TRUE THEN
+        PERFORM scoring_private.require(
+            count(*) = 0,
+            '%s firms have a stale result or none. Run a score job first, or pass allow_stale => true to draw '
+            'on the results as they are, without the firms that have none.', count(*)::text
+        ) FROM scoring_private.enterprise_stale;
+    END IF;
+
+    INSERT INTO scoring_private.draws AS d
+        (drawn_by, year, seed, is_seed_chosen, scale_id, rates, yearly_cap, roster, team_size, note, replaces)
+    VALUES (
+        scoring_private.acting_user(), extract(year FROM {{ TODAY }}), coalesce(seed, gen_random_uuid()::text),
+        seed IS NOT NULL, {{ own.scale("scale_id") }}, rates, yearly_cap, roster,
+        CASE WHEN has_roster THEN team_size ELSE 0 END, note, replaces
+    )
+    RETURNING d.* INTO draw;
+
+    INSERT INTO scoring_private.draw_population (draw_id, enterprise_id, job_id, stratum, probability)
+    SELECT draw.draw_id, enterprise_id, job_id, stratum,
+        CASE WHEN is_capped THEN 0 ELSE ceil((rates -> stratum)::numeric * count(*) OVER peers)::float8 / count(*) OVER peers END
+    FROM (
+        SELECT d.enterprise_id, d.job_id, coalesce({{ own.outcome("d") }}, 'unrated') AS stratum,
+            capped.enterprise_id IS NOT NULL AS is_capped
+        FROM scoring_private.enterprise_details d
+        {{ own.outcome_joins("d") }}
+        LEFT JOIN (
+            SELECT enterprise_id FROM scoring_private.standing_inspections WHERE year = draw.year
+            GROUP BY enterprise_id HAVING count(*) >= yearly_cap
+        ) capped ON capped.enterprise_id = d.enterprise_id
+        WHERE d.operating IS NOT FALSE
+    ) firms
+    WINDOW peers AS (PARTITION BY stratum, is_capped)
+    ORDER BY enterprise_id;
+
+    INSERT INTO scoring_private.inspections (draw_id, enterprise_id, inspectors)
+    SELECT draw.draw_id, * FROM scoring.replay_draw(draw.draw_id);
+    PERFORM scoring_private.audit('draw', 'enterprise', jsonb_build_object(
+        'draw_id', draw.draw_id, 'seed', draw.seed, 'rates', rates, 'replaces', replaces
+    ));
+    RETURN draw.draw_id;
+END $$;
+
+COMMENT ON FUNCTION scoring.draw_inspections IS
+'Draws firms at a rate for each grade, and inspectors for them, and returns the draw_id. The default rates are examples.';
+
+CREATE OR REPLACE FUNCTION scoring.record_inspection(
+    draw_id bigint, enterprise_id text, found_violation boolean, inspected_on date DEFAULT NULL, note text DEFAULT NULL
+) RETURNS void LANGUAGE plpgsql {{ DEFINER }} AS $$
+#variable_conflict use_variable
+BEGIN
+    PERFORM scoring_private.require(found_violation IS NOT NULL, 'Say whether a violation was found.'),
+        scoring_private.require(coalesce(length(note), 0) <= 2000, 'A note has at most 2000 characters.');
+    UPDATE scoring_private.inspections i
+    SET found_violation = found_violation, inspected_on = coalesce(inspected_on, {{ TODAY }}), note = note,
+        recorded_by = scoring_private.acting_user()
+    WHERE (i.draw_id, i.enterprise_id) = (draw_id, enterprise_id);
+    PERFORM scoring_private.require(FOUND, 'Draw %s did not pick firm %L.', draw_id::text, enterprise_id);
+    PERFORM scoring_private.audit('record inspection', 'enterprise', jsonb_build_object(
+        'draw_id', draw_id, 'found_violation', found_violation
+    ));
+END $$;
+
+COMMENT ON FUNCTION scoring.record_inspection IS 'Records or corrects the outcome of a drawn inspection.';
+
+CREATE OR REPLACE VIEW scoring.draws AS
+SELECT draw_id, drawn_at, drawn_by, year, seed, is_seed_chosen, scale_id, rates, yearly_cap, roster, team_size,
+    (SELECT count(*) FROM scoring_private.draw_population p WHERE p.draw_id = d.draw_id) AS population,
+    (SELECT count(*) FROM scoring_private.inspections i WHERE i.draw_id = d.draw_id) AS drawn,
+    note, replaces,
+    (SELECT draw_id FROM scoring_private.draws later WHERE later.replaces = d.draw_id) AS replaced_by,
+    draw_id - 1 - lag(draw_id, 1, 0::bigint) OVER (ORDER BY draw_id) AS skipped_ids
+FROM scoring_private.draws d;
+
+{% set drawn = {
+    "draw_id": "The draw, in scoring.draws.",
+    "grade": "The firm's effective grade at the draw, or unrated.",
+    "probability": "The firm's chance of being drawn. 0 if it had reached the yearly cap.",
+    "scale_id": "The scale, in scoring.grade_scales.",
+} %}
+{{ describe("draws", "Every inspection draw.", dict(drawn,
+    draw_id="What scoring.draw_inspections returned.",
+    drawn_at="When.",
+    drawn_by="The database user.",
+    year="The year that it counts toward.",
+    seed="Decides the draw.",
+    is_seed_chosen="Whether the user gave the seed.",
+    rates="The share to draw of each grade.",
+    yearly_cap="The most draws of one firm in a year.",
+    roster="The inspectors who were available.",
+    team_size="Inspectors for each firm. 0 without a roster.",
+    population="Firms that were considered.",
+    drawn="Firms that were drawn.",
+    note="As given.",
+    replaces="The draw that this one redoes.",
+    replaced_by="The draw that redid this one.",
+    skipped_ids="Ids used up just before this one: draws that were rolled back, or a server crash.",
+)) }}
+
+CREATE OR REPLACE VIEW scoring.draw_population AS
+SELECT draw_id, enterprise_id, stratum AS grade, probability, job_id FROM scoring_private.draw_population;
+
+{{ describe("draw_population", "Every firm that a draw considered.", drawn) }}
+
+CREATE OR REPLACE VIEW scoring.inspections AS
+SELECT draw_id, enterprise_id, p.stratum AS grade, p.probability, i.inspectors,
+    i.found_violation, i.inspected_on, i.note, i.recorded_by
+FROM scoring_private.inspections i JOIN scoring_private.draw_population p USING (draw_id, enterprise_id);
+
+{{ describe("inspections", "The firms that were drawn, and what was found.", dict(drawn,
+    inspectors="The inspectors who were drawn for it.",
+    found_violation="The outcome. NULL until it is recorded.",
+    inspected_on="The date of the inspection.",
+    note="As recorded.",
+    recorded_by="The database user.",
+)) }}
+
+CREATE OR REPLACE VIEW scoring.inspection_hit_rates AS
+SELECT d.scale_id, i.year, p.stratum AS grade, count(*) AS drawn, count(i.found_violation) AS inspected,
+    count(*) FILTER (WHERE i.found_violation) AS violations, avg(i.found_violation::integer)::float8 AS hit_rate
+FROM scoring_private.standing_inspections i
+JOIN scoring_private.draws d USING (draw_id)
+JOIN scoring_private.draw_population p USING (draw_id, enterprise_id)
+GROUP BY d.scale_id, i.year, p.stratum;
+
+{{ describe("inspection_hit_rates", "How often an inspection found a violation, by grade.", dict(drawn,
+    year="The year of the draws.",
+    drawn="Inspections drawn, less those that a redraw voided.",
+    inspected="Those with an outcome.",
+    violations="Those that found a violation.",
+    hit_rate="violations / inspected.",
+)) }}
+
+CREATE OR REPLACE TRIGGER audit AFTER INSERT OR UPDATE OR DELETE ON scoring.inspectors
+FOR EACH ROW EXECUTE FUNCTION scoring_private.audit_edit('enterprise');
+
+{{ allow("reader", "EXECUTE ON FUNCTION scoring.replay_draw") }}
+{{ allow("operator",
+    "EXECUTE ON FUNCTION scoring.draw_inspections, scoring.record_inspection",
+    "INSERT, UPDATE, DELETE ON scoring.inspectors",
+) }}

@@ -1,0 +1,171 @@
+"""Firms and their results, and the regulator's own tables."""
+
+import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import ARRAY, JSONB
+
+from scoring.db import fields
+from scoring.db.metadata import (
+    INSTANT,
+    KEY,
+    NOW,
+    PUBLIC,
+    check,
+    metadata,
+    reference,
+    required,
+    serial,
+)
+from scoring.db.records import declare_subject
+
+TABLES = declare_subject(
+    "enterprise",
+    table="enterprises",
+    comment="One row for each firm. Only the key is required; NULL means unknown.",
+    fields=[
+        fields.key("enterprise_id", "统一社会信用代码: the firm's key."),
+        fields.text("name", "企业名称: the firm's name. Never a feature.", longest=500),
+        fields.count("complaints", "用户投诉量: complaints by users."),
+        fields.number(
+            "complaint_reply_rate", sa.Double, "用户投诉回复率: share of complaints answered.", 1
+        ),
+        fields.text("listing", "上市情况: whether and where the firm is listed."),
+        fields.text("ownership", "企业性质: kind of ownership."),
+        fields.text("city", "注册属地: city of registration."),
+        fields.text("status", "经营状态: operating status."),
+        fields.text("company_type", "公司类型: legal form."),
+        fields.text("staff_size", "人员规模: staff, as a number or a range."),
+        fields.day("founded_on", "成立日期: founding date."),
+        fields.number(
+            "capital", sa.Numeric, "注册资本: registered capital in whole units, not 万.", 10**15
+        ),
+        [
+            sa.Column("capital_currency", sa.Text, comment="ISO 4217 code. NULL means CNY."),
+            check("capital_currency_is_an_iso_code", "capital_currency ~ '^[A-Z]{3}$'"),
+        ],
+        fields.count("insured_staff", "参保人数: staff with social insurance."),
+        fields.count("licences", "行政许可量: administrative licences."),
+        fields.count("lawsuits", "司法案件量: court cases."),
+        fields.count("penalties", "行政处罚量: administrative penalties."),
+        fields.count("commendations", "守信激励量: commendations for good faith."),
+        fields.count("sanctions", "失信惩戒量: sanctions for bad faith."),
+        fields.number(
+            "assessed_score", sa.Double, "自律性分数: the label, an assessed score.", 100
+        ),
+        fields.day("assessed_on", "The date of that assessment."),
+        fields.extra(),
+    ],
+    label="assessed_score",
+    label_date="assessed_on",
+    summary={
+        "score": sa.Double,
+        "score_low": sa.Double,
+        "score_high": sa.Double,
+        "warnings": sa.Text,
+    },
+    details={
+        "operating": sa.Boolean,
+        "size_class": sa.SmallInteger,
+        "city_tier": sa.Text,
+        "ownership_class": sa.Text,
+        "base_scores": ARRAY(sa.REAL),
+        "predicted_residuals": ARRAY(sa.REAL),
+        "contributions": ARRAY(sa.REAL),
+    },
+)
+
+sa.Table(
+    "exchange_rates",
+    metadata,
+    required("currency", sa.Text, primary_key=True, comment="ISO 4217 code."),
+    required("yuan", sa.Double, comment="Yuan for one unit of the currency."),
+    sa.Column("revision", sa.BigInteger, comment="Moves with the rate. Set by the database."),
+    check("currency_is_a_foreign_iso_code", "currency ~ '^[A-Z]{3}$' AND currency <> 'CNY'"),
+    check("yuan_is_above_0_and_at_most_1000000", "yuan > 0 AND yuan <= 1000000"),
+    schema=PUBLIC,
+    comment="Converts foreign capital. The rates that it starts with are round examples.",
+)
+
+sa.Table(
+    "grade_scales",
+    metadata,
+    serial("scale_id"),
+    required("name", sa.Text),
+    # Both from the worst grade to the best, as width_bucket takes them.
+    required("grades", ARRAY(sa.Text)),
+    required("min_scores", ARRAY(sa.Double)),
+    required("adopted_by", sa.Text),
+    required("valid_from", INSTANT),
+    required("valid_until", INSTANT, default="infinity", unique=True),
+)
+
+sa.Table(
+    "overrides",
+    metadata,
+    serial("override_id"),
+    required("enterprise_id", KEY, index=True),
+    required("grade", sa.Text),
+    # The scale's grades at the time, and a score that stands for this grade on any other scale.
+    required("scale_grades", ARRAY(sa.Text)),
+    required("anchor_score", sa.Double),
+    required("reason", sa.Text),
+    required("author", sa.Text),
+    required("created_at", INSTANT, default=NOW),
+    required("valid_from", INSTANT),
+    required("valid_until", INSTANT),
+    sa.Column("ended_by", sa.Text),
+    sa.Column("end_reason", sa.Text),
+    # When the change feed next has to look at this override.
+    sa.Column("announce_at", INSTANT, index=True),
+    check("reason_is_from_1_to_2000_characters", "length(btrim(reason)) BETWEEN 1 AND 2000"),
+)
+
+sa.Table(
+    "inspectors",
+    metadata,
+    *fields.key("inspector_id", "The inspector's key."),
+    *fields.text("name", "The inspector's name."),
+    required("is_available", sa.Boolean, default="true", comment="Whether draws may pick them."),
+    schema=PUBLIC,
+    comment="The roster from which draws take inspectors. May stay empty.",
+)
+
+sa.Table(
+    "draws",
+    metadata,
+    serial("draw_id"),
+    required("drawn_at", INSTANT, default=NOW),
+    required("drawn_by", sa.Text),
+    required("year", sa.Integer),
+    required("seed", sa.Text),
+    required("is_seed_chosen", sa.Boolean),
+    required("scale_id", sa.BigInteger, sa.ForeignKey("grade_scales.scale_id")),
+    required("rates", JSONB),
+    required("yearly_cap", sa.Integer),
+    required("roster", ARRAY(sa.Text)),
+    required("team_size", sa.Integer),
+    sa.Column("note", sa.Text),
+    sa.Column("replaces", sa.BigInteger, sa.ForeignKey("draws.draw_id"), unique=True),
+)
+
+# Written in bulk, so without a foreign key.
+sa.Table(
+    "draw_population",
+    metadata,
+    required("draw_id", sa.BigInteger, primary_key=True),
+    required("enterprise_id", KEY, primary_key=True),
+    required("job_id", sa.BigInteger),
+    required("stratum", sa.Text),
+    required("probability", sa.Double),
+)
+
+sa.Table(
+    "inspections",
+    metadata,
+    reference("draw_id", "draws.draw_id", primary_key=True),
+    required("enterprise_id", KEY, primary_key=True, index=True),
+    required("inspectors", ARRAY(sa.Text)),
+    sa.Column("found_violation", sa.Boolean),
+    sa.Column("inspected_on", sa.Date),
+    sa.Column("note", sa.Text),
+    sa.Column("recorded_by", sa.Text),
+)

@@ -1,0 +1,133 @@
+"""Training a model version: read, fit, compare with the live model, store."""
+
+from dataclasses import asdict, dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import sqlalchemy as sa
+
+from scoring import subjects
+from scoring.db import inputs, model_store, tasks
+from scoring.errors import ScoringError
+from scoring.inference.storage import pack
+from scoring.jobs import gate
+from scoring.jobs.work import Work
+from scoring.subjects.contract import Model, Recipe, Version
+
+
+@dataclass(frozen=True)
+class Live:
+    version: Version
+    # key, label and is_held_out of everything that it was given.
+    labels: pa.Table
+    held_out_records: pa.Table
+
+
+def train(work: Work) -> None:
+    task = work.task
+    recipe: Recipe = subjects.part(task.subject, "training")
+    verdict, live = ("first", "It is the first model."), None
+    with tasks.transaction(work.engine, task) as connection:
+        live_id = model_store.live_model_id(connection, task.subject)
+        if live_id is not None and task.kind == "score":
+            # Another job has made a model since this one found none.
+            tasks.finish_fit(connection, task, 0, "")
+            return
+        request = work.read_request(connection)
+        margin = model_store.gate_margin(connection, task.subject)
+        if live_id is not None:
+            try:
+                live = _read_live(connection, work, live_id)
+            except ScoringError as damaged:
+                verdict = "undecided", str(damaged)
+
+    records = request.records
+    known = live.labels.to_pydict() if live else {"key": [], "is_held_out": []}
+    held_out = recipe.hold_out(request, dict(zip(known["key"], known["is_held_out"], strict=True)))
+    version = recipe.train(request, held_out, live.version if live else None)
+
+    comparisons = []
+    is_unknown = np.zeros(len(records), dtype=bool)
+    if live:
+        comparisons = _compare(work, recipe, version.twin, live, records.filter(held_out), margin)
+        verdict = gate.decide(comparisons)
+        place = pc.index_in(records[work.tables.key], value_set=live.labels["key"])
+        is_unknown = live.labels["label"].take(place).to_numpy() != _labels(work, records)
+    labels = {
+        "key": records[work.tables.key],
+        "label": _labels(work, records),
+        "revision": records["revision"],
+        "label_revision": records["label_revision"],
+        "is_held_out": held_out,
+        "twin_prediction": _predict_some(work, version.twin, records, held_out),
+    }
+    if live:
+        labels["live_prediction"] = _predict_some(work, live.version.model, records, is_unknown)
+    parts = {"model": pack(version.model), "twin": pack(version.twin)}
+
+    with tasks.transaction(work.engine, task) as connection:
+        model_store.save(
+            connection,
+            {
+                "subject": task.subject,
+                "job_id": task.job_id,
+                "method": version.method,
+                "labels": len(records),
+                "held_out_labels": held_out.sum(),
+                "inputs": version.model.inputs,
+                "training_counts": version.model.training_counts,
+                "compared_with": live_id,
+                "verdict": verdict[0],
+                "verdict_reason": verdict[1],
+            },
+            parts=parts,
+            labels=pa.table(labels),
+            metrics=map(asdict, version.metrics),
+            reports=version.reports,
+            comparisons=map(asdict, comparisons),
+        )
+        tasks.finish_fit(connection, task, len(records), " ".join(version.notes))
+
+
+def _read_live(connection: sa.Connection, work: Work, model_id: int) -> Live:
+    version = Version(
+        method=model_store.method(connection, model_id),
+        model=work.load_model(connection, model_id),
+        twin=work.load_model(connection, model_id, "twin"),
+        reports=model_store.reports(connection, model_id),
+    )
+    held_out_records = inputs.held_out_of(connection, work.tables, model_id)
+    return Live(version, model_store.labels(connection, model_id), held_out_records)
+
+
+def _compare(
+    work: Work, recipe: Recipe, twin: Model, live: Live, held_out: pa.Table, margin: float
+) -> list[gate.Comparison]:
+    key = pc.field(work.tables.key)
+    live_trained_on = live.labels.filter(~pc.field("is_held_out"))["key"]
+    comparisons = []
+    # The known rows keep their old labels, so a corrupted batch cannot vouch for itself.
+    for name, records in (
+        ("held_out", held_out.filter(~key.isin(live_trained_on))),
+        ("known", live.held_out_records),
+    ):
+        new, old = (_predict(work, model, records) for model in (twin, live.version.twin))
+        comparisons.append(gate.compare(name, recipe, _labels(work, records), new, old, margin))
+    return comparisons
+
+
+def _labels(work: Work, records: pa.Table) -> gate.Floats:
+    return records[work.tables.label].cast(pa.float64()).to_numpy()
+
+
+def _predict(work: Work, model: Model, records: pa.Table) -> gate.Floats:
+    size = work.settings.chunk_rows
+    chunks = (records.slice(start, size) for start in range(0, len(records), size))
+    return np.concatenate([[], *(model.predict(chunk, work.task.as_of) for chunk in chunks)])
+
+
+def _predict_some(work: Work, model: Model, records: pa.Table, wanted: np.ndarray) -> pa.Array:
+    predictions = np.full(len(records), np.nan)
+    predictions[wanted] = _predict(work, model, records.filter(wanted))
+    return pa.array(predictions, mask=np.isnan(predictions))

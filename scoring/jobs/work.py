@@ -1,0 +1,40 @@
+"""What a step is given to work with."""
+
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from scoring import subjects
+from scoring.db import inputs, model_store
+from scoring.db.records import SubjectTables
+from scoring.db.tasks import Task
+from scoring.inference.storage import unpack
+from scoring.settings import Settings
+from scoring.subjects.contract import Model, Progress, Request
+
+
+@dataclass(frozen=True)
+class Work:
+    engine: sa.Engine
+    task: Task
+    settings: Settings
+    progress: Progress
+
+    @property
+    def tables(self) -> SubjectTables:
+        return subjects.part(self.task.subject, "tables").TABLES
+
+    def load_model(self, connection: sa.Connection, model_id: int, part: str = "model") -> Model:
+        packed = model_store.arrays(connection, model_id, part)
+        return unpack(packed, subjects.part(self.task.subject, "model").MODEL)
+
+    def read_request(self, connection: sa.Connection) -> Request:
+        options = self.task.options
+        current_values = options.get("current_values", False)
+        return Request(
+            records=inputs.labelled(connection, self.tables, current_values=current_values),
+            options=options,
+            as_of=self.task.as_of,
+            threads=self.settings.training_threads,
+            progress=self.progress,
+        )

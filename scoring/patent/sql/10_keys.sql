@@ -1,0 +1,72 @@
+-- One patent, one key, however it was typed.
+
+CREATE OR REPLACE FUNCTION scoring.patent_key(number text) RETURNS text
+LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
+DECLARE
+    typed text;
+    parts text[];
+BEGIN
+    IF number ~ '^US[1-9][0-9]{0,7}$' THEN
+        RETURN number;
+    END IF;
+    typed := btrim(upper(normalize(number, NFKC) COLLATE "C"), E' \t\r\n');
+    -- Without their punctuation, a spreadsheet's 9017669.0 or 9.02E6, or the serial number
+    -- 12/345,678, would each read as some other patent.
+    IF length(typed) > 50 OR typed ~ '^[0-9]+\.[0-9]{1,2}$|^[0-9]\.[0-9]+E[0-9]+$|^(US)? *[0-9]{2}/[0-9]{3},?[0-9]{3}$' THEN
+        RETURN NULL;
+    END IF;
+    -- Country, series (such as RE for a reissue), number; then the kind code, which is dropped.
+    parts := regexp_match(
+        regexp_replace(translate(typed, ' ,./-_()–', ''), '^(?=[0-9]|(RE|PP|D|H|T)[0-9])', 'US'),
+        '^([A-Z]{2})([A-Z]{0,2})([0-9]+)(?:[A-Z][0-9]?)?$'
+    );
+    IF parts[1] = 'US' THEN
+        parts[3] := ltrim(parts[3], '0');
+        -- Some sources drop the zero after the year of a published application.
+        IF parts[3] ~ '^20[0-9]{8}$' THEN
+            parts[3] := left(parts[3], 4) || '0' || right(parts[3], 6);
+        END IF;
+    ELSIF parts[1] = 'EP' AND length(parts[3]) < 7 THEN
+        parts[3] := lpad(parts[3], 7, '0');
+    END IF;
+    RETURN parts[1] || parts[2] || nullif(parts[3], '');
+END $$;
+
+COMMENT ON FUNCTION scoring.patent_key IS
+'A patent''s key: country and number, without punctuation or kind code. NULL if the text is no patent number.';
+
+CREATE OR REPLACE FUNCTION scoring_private.required_patent_key(number text) RETURNS text
+LANGUAGE plpgsql IMMUTABLE STRICT AS $$
+DECLARE
+    key constant text := scoring.patent_key(number);
+BEGIN
+    IF key IS NULL THEN
+        RAISE check_violation USING CONSTRAINT = 'patent_id_is_a_patent_number', MESSAGE = format(
+            '%L is not a patent number. Write a country and a number, such as US9017669 or EP 1234567 B1.',
+            left(number, 100)
+        );
+    END IF;
+    RETURN key;
+END $$;
+
+{% for table, columns in (("patents", ["patent_id"]), ("patent_citations", ["citing_id", "cited_id"])) %}
+CREATE OR REPLACE FUNCTION scoring_private.normalize_{{ table }}() RETURNS trigger
+LANGUAGE plpgsql {{ DEFINER }} AS $$
+BEGIN
+{% for column in columns %}
+    NEW.{{ column }} := scoring_private.required_patent_key(NEW.{{ column }});
+{% endfor %}
+    RETURN NEW;
+END $$;
+
+-- Triggers fire by name, so this one comes before stamp. It skips keys that are plainly in form.
+CREATE OR REPLACE TRIGGER normalize BEFORE INSERT OR UPDATE ON scoring.{{ table }}
+FOR EACH ROW WHEN (
+{% for column in columns %}
+    NEW.{{ column }} !~ '^US[1-9][0-9]{0,7}$|^(?!US|EP|RE|PP)[A-Z]{2}[0-9]{1,20}$' {{ "" if loop.last else "OR" }}
+{% endfor %}
+) EXECUTE FUNCTION scoring_private.normalize_{{ table }}();
+{% endfor %}
+
+{{ allow("reader", "EXECUTE ON FUNCTION scoring.patent_key") }}
+{{ allow("loader", "EXECUTE ON FUNCTION scoring.patent_key") }}

@@ -1,0 +1,54 @@
+-- For the analyst: ranks, and where emergence is expected.
+
+{% macro subclass(code) %}substring(upper(replace({{ code }}, ' ', '')) FROM '^[A-HY][0-9]{2}[A-Z]'){% endmacro %}
+
+CREATE OR REPLACE VIEW scoring_private.patent_outlook AS
+SELECT c.patent_id, p.title, p.assignee, p.cpc_codes, p.emerged, c.probability,
+    {{ own.is_emerging("c") }} AS is_emerging,
+    extract(year FROM coalesce(p.granted_on, p.filed_on))::integer AS year
+FROM scoring_private.patent_shown c JOIN scoring.patents p USING (patent_id);
+
+CREATE OR REPLACE VIEW scoring.patent_ranking AS
+SELECT row_number() OVER (ORDER BY probability DESC, patent_id) AS rank,
+    patent_id, title, assignee, probability, is_emerging, emerged, field, year,
+    100 * cume_dist() OVER (PARTITION BY field, year ORDER BY probability) AS percentile,
+    count(*) OVER (PARTITION BY field, year) AS peers
+FROM (SELECT *, {{ subclass("cpc_codes[1]") }} AS field FROM scoring_private.patent_outlook) fielded;
+
+{% set year = "The year of grant, else of filing." %}
+{{ describe("patent_ranking", "The patents from most to least likely to emerge.", {
+    "rank": "1 is the most likely. Ties go by key.",
+    "title": "The patent's title.",
+    "assignee": "Its owner.",
+    "probability": "The calibrated probability that it emerges.",
+    "is_emerging": "Whether the decision rule flags it.",
+    "emerged": "Its label, if known.",
+    "field": "The subclass of its first CPC code.",
+    "year": year,
+    "percentile": "The percentage of the patents of that field and year that are no more likely.",
+    "peers": "How many patents that field and year have.",
+}) }}
+
+{% for group, meaning, source in (
+    ("subclass", "The CPC subclass. A patent counts once in each of its subclasses.",
+        ", LATERAL (SELECT DISTINCT " ~ subclass("code") ~ " AS subclass FROM unnest(coalesce(nullif(cpc_codes, '{}'), '{NULL}')) code) s"),
+    ("assignee", "The owner, as typed.", ""),
+    ("year", year, ""),
+) %}
+CREATE OR REPLACE VIEW scoring.patent_outlook_by_{{ group }} AS
+SELECT {{ group }}, count(*) AS patents, sum(probability) AS expected_emerging,
+    count(*) FILTER (WHERE is_emerging) AS flagged,
+    count(*) FILTER (WHERE emerged) AS emerged,
+    coalesce(sum(probability) FILTER (WHERE emerged IS NULL), 0) AS expected_among_unknown
+FROM scoring_private.patent_outlook {{ source }}
+GROUP BY {{ group }};
+
+{{ describe("patent_outlook_by_" ~ group, "Expected emerging patents by " ~ group ~ ".", {
+    group: meaning,
+    "patents": "Scored patents.",
+    "expected_emerging": "The sum of their probabilities.",
+    "flagged": "Those that the decision rule flags.",
+    "emerged": "Those whose label is true.",
+    "expected_among_unknown": "The sum of the probabilities of those with no label yet.",
+}) }}
+{% endfor %}

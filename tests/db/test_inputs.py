@@ -1,0 +1,131 @@
+"""What models are given: values through COPY, records as they stood, and derived indicators."""
+
+import json
+import math
+
+import pyarrow as pa
+import pytest
+import sqlalchemy as sa
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from psycopg2.sql import SQL
+
+from scoring.db import inputs
+from scoring.db.connection import open_engine
+from scoring.db.copy import read_table, write_table
+from scoring.enterprise.tables import TABLES
+
+
+@pytest.fixture
+def engine(database):
+    engine = open_engine(database, "test")
+    yield engine
+    engine.dispose()
+
+
+def labelled(engine, current_values=False):
+    with engine.begin() as connection:
+        return inputs.labelled(connection, TABLES, current_values=current_values).to_pylist()
+
+
+awkward_text = st.text('a名 ,"\n\r\t\\.\ufeff%', max_size=6) | st.sampled_from(
+    ["NA", "null", "\\."]
+)
+rows = st.fixed_dictionaries(
+    {
+        "words": st.none() | awkward_text,
+        "number": st.none() | st.floats(allow_nan=False),
+        "day": st.none() | st.dates(),
+        "flag": st.none() | st.booleans(),
+        "numbers": st.none() | st.lists(st.floats(width=32, allow_nan=False), max_size=4),
+    }
+)
+
+
+@settings(derandomize=True, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck))
+@given(st.lists(rows, min_size=1, max_size=8))
+def test_values_survive_copy_both_ways(engine, written):
+    kinds = {
+        "words": sa.Text,
+        "number": sa.Double,
+        "day": sa.Date,
+        "flag": sa.Boolean,
+        "numbers": sa.ARRAY(sa.REAL),
+    }
+    columns = [sa.Column(name, kind) for name, kind in kinds.items()]
+    table = sa.Table("values", sa.MetaData(), *columns, schema="public")
+    with engine.connect() as connection:
+        table.create(connection)
+        connection.execute(
+            sa.text("SET LOCAL DateStyle = 'German'; SET LOCAL extra_float_digits = 0")
+        )
+        write_table(connection, table, pa.Table.from_pylist(written))
+        read = read_table(connection, SQL("SELECT words, number, day, flag FROM public.values"))
+        lists = connection.scalars(sa.text("SELECT numbers::float8[] FROM public.values")).all()
+    assert [row | {"numbers": n} for row, n in zip(read.to_pylist(), lists, strict=True)] == written
+
+
+def test_a_label_trains_on_the_record_as_it_stood(sql, engine):
+    sql("""INSERT INTO scoring.enterprises (enterprise_id, penalties, capital, extra)
+        VALUES ('a', 0, 100, '{"kept": 1, "empty": null}'), ('b', 1, NULL, NULL), ('c', 1, 1, NULL)""")
+    sql(
+        "UPDATE scoring.enterprises SET penalties = 1, assessed_score = 80 WHERE enterprise_id < 'c'"
+    )
+    for later in (5, 9):
+        sql(
+            """UPDATE scoring.enterprises SET penalties = %(n)s, lawsuits = %(n)s, capital = %(n)s,
+            capital_currency = 'USD', extra = jsonb_build_object('kept', %(n)s, 'empty', %(n)s)""",
+            n=later,
+        )
+    a, b = labelled(engine)
+    assert (a["penalties"], a["lawsuits"], json.loads(a["extra"])) == (
+        1,
+        5,
+        {"kept": 1, "empty": 5},
+    )
+    assert (a["capital"], a["capital_currency"], a["capital_rate"]) == (100, "CNY", 1)
+    assert (b["capital"], b["capital_currency"], b["capital_rate"]) == (5, "USD", 7)
+    assert [firm["penalties"] for firm in labelled(engine, current_values=True)] == [9, 9]
+
+    sql("UPDATE scoring.enterprises SET assessed_score = 40 WHERE enterprise_id = 'a'")
+    sql("DELETE FROM scoring.enterprises WHERE enterprise_id = 'b'")
+    (a,) = labelled(engine)
+    assert (a["assessed_score"], a["penalties"]) == (40, 9)
+
+
+def test_a_currency_without_a_rate_is_not_taken_for_yuan(sql, engine):
+    sql("""INSERT INTO scoring.enterprises (enterprise_id, capital, capital_currency, assessed_score)
+        VALUES ('a', 100, 'XXX', 1)""")
+    assert math.isnan(labelled(engine)[0]["capital_rate"])
+
+
+def indicators(sql, patent_id):
+    return sql(
+        """SELECT backward_citations, originality, cycle_time, early_citations
+        FROM scoring_private.patent_inputs WHERE is_current AND patent_id = %s""",
+        patent_id,
+    )[0]
+
+
+def test_indicators_from_citations(sql):
+    sql("""INSERT INTO scoring.patents (patent_id, granted_on, backward_citations) VALUES
+        ('US10', '2010-01-01', NULL), ('US11', '2010-01-01', 40), ('US12', current_date, NULL),
+        ('US13', '2010-01-01', NULL)""")
+    sql("""INSERT INTO scoring.patent_citations
+        (citing_id, cited_id, citing_published_on, cited_published_on, cited_class) VALUES
+        ('US 10 B2', '1', NULL, '2006-01-01', 'A61K 9/20'),
+        ('US10', 'US2', NULL, '2002-01-01', 'a61k31/00'),
+        ('US10', 'US3', NULL, '1998-01-01', 'C07D'),
+        ('US10', 'US4', NULL, NULL, NULL),
+        ('US10', 'US5', NULL, '2015-01-01', 'H04N'),
+        ('US20', 'US10', '2013-01-01', NULL, NULL),
+        ('US21', 'US10', '2013-01-02', NULL, NULL),
+        ('US11', 'US1', NULL, NULL, NULL),
+        ('US20', 'US11', NULL, NULL, NULL),
+        ('US12', 'US1', NULL, NULL, NULL),
+        ('US21', 'US13', '2020-01-01', NULL, NULL)""")
+    # Classes 2:1, so 1 - 5/9. Ages 4, 8 and 12 years. One citation inside the window.
+    assert indicators(sql, "US10") == pytest.approx((4, 4 / 9, 8, 1))
+    assert indicators(sql, "US11") == (40, None, None, None), "given value; undated citation"
+    assert indicators(sql, "US12").early_citations is None, "its window is still open"
+    assert indicators(sql, "US13") == (None,) * 4, "a later citation must leave no trace"

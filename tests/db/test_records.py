@@ -1,0 +1,128 @@
+"""What the record tables accept, and how revisions move."""
+
+import io
+import json
+
+import psycopg2
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+IMPOSSIBLE = [
+    ("enterprises", "complaints", -1, "complaints_is_not_negative"),
+    ("enterprises", "complaint_reply_rate", 1.01, "complaint_reply_rate_is_from_0_to_1"),
+    ("enterprises", "complaint_reply_rate", "NaN", "complaint_reply_rate_is_from_0_to_1"),
+    ("enterprises", "capital", "NaN", "capital_is_from_0"),
+    ("enterprises", "capital", "Infinity", "capital_is_from_0"),
+    ("enterprises", "capital_currency", "美元", "capital_currency_is_an_iso_code"),
+    ("enterprises", "assessed_score", 101, "assessed_score_is_from_0_to_100"),
+    ("enterprises", "founded_on", "infinity", "founded_on_is_from_1700_to_2199"),
+    ("enterprises", "name", "名" * 501, "name_is_at_most_500_characters"),
+    ("enterprises", "extra", "[1]", "extra_is_a_json_object"),
+    ("enterprises", "extra", json.dumps({"a": "x" * 9000}), "extra_is_at_most_8192_bytes"),
+    ("patents", "originality", "NaN", "originality_is_from_0_to_1"),
+    ("patents", "claims", -3, "claims_is_not_negative"),
+    ("patents", "title", "x" * 2001, "title_is_at_most_2000_characters"),
+]
+
+KEYS = {
+    "US 9,017,669 B2": "US9017669",
+    "US9017669B2": "US9017669",
+    "9017669": "US9017669",
+    " us-9017669-b2\n": "US9017669",
+    "US09017669": "US9017669",
+    "ＵＳ９０１７６６９": "US9017669",
+    "US 2011/0185700 A1": "US20110185700",
+    "US2011185700A1": "US20110185700",
+    "RE45,123": "USRE45123",
+    "USRE45123E1": "USRE45123",
+    "D0654321": "USD654321",
+    "PP12345": "USPP12345",
+    "EP 123456 B1": "EP0123456",
+    "CN 101234567 A": "CN101234567",
+    "DE102004012345B4": "DE102004012345",
+    "WO 2010/012345 A1": "WO2010012345",
+    "JPH0812345A": "JPH0812345",
+}
+NOT_KEYS = ["", "none", "9017669.0", "9.02E6", "9.02E+06", "12/345,678", "US0", "US1, US2"]
+
+
+def test_impossible_values_are_refused_by_name(sql):
+    for table, column, value, constraint in IMPOSSIBLE:
+        key = table[:-1] + "_id"
+        with pytest.raises(psycopg2.errors.CheckViolation, match=constraint):
+            sql(f"INSERT INTO scoring.{table} ({key}, {column}) VALUES ('US1', %s)", value)
+    with pytest.raises(psycopg2.errors.CheckViolation, match="enterprise_id_is_not_blank"):
+        sql("INSERT INTO scoring.enterprises (enterprise_id) VALUES (' ')")
+
+
+def test_only_a_changed_value_moves_the_revision(sql):
+    def revisions():
+        return tuple(sql("SELECT revision, label_revision FROM scoring.enterprises")[0])
+
+    sql("INSERT INTO scoring.enterprises (enterprise_id, assessed_score) VALUES ('a', 50)")
+    first, label = revisions()
+    sql("UPDATE scoring.enterprises SET assessed_score = 50, revision = 0")
+    assert revisions() == (first, label)
+    sql("UPDATE scoring.enterprises SET penalties = 1, assessed_on = '2026-01-01'")
+    second, unmoved = revisions()
+    assert second > first and unmoved == label
+    sql("UPDATE scoring.enterprises SET assessed_on = '2026-07-01'")
+    third, moved = revisions()
+    assert moved == third > second
+    assert sql.column("SELECT revision FROM scoring_private.enterprise_archive") == [first, second]
+
+
+def test_a_revision_cannot_be_given(sql):
+    sql("INSERT INTO scoring.enterprises (enterprise_id) VALUES ('a')")
+    old = sql.value("DELETE FROM scoring.enterprises RETURNING revision")
+    sql.connection.cursor().copy_expert(
+        "COPY scoring.enterprises (enterprise_id, revision) FROM STDIN", io.StringIO(f"a\t{old}\n")
+    )
+    assert sql.value("SELECT revision FROM scoring.enterprises") > old
+
+
+@pytest.mark.parametrize(
+    "removal",
+    [
+        "DELETE FROM scoring.enterprises",
+        "TRUNCATE scoring.enterprises",
+        "UPDATE scoring.enterprises SET enterprise_id = 'b'",
+    ],
+)
+def test_every_way_of_removing_a_key_archives_it_as_deleted(sql, removal):
+    sql("INSERT INTO scoring.enterprises (enterprise_id, penalties) VALUES ('a', 3)")
+    sql(removal)
+    archived = sql(
+        "SELECT enterprise_id, penalties, is_deleted FROM scoring_private.enterprise_archive"
+    )
+    assert archived == [("a", 3, True)]
+
+
+def test_patent_keys(sql):
+    assert {typed: sql.value("SELECT scoring.patent_key(%s)", typed) for typed in KEYS} == KEYS
+    for typed in NOT_KEYS:
+        with pytest.raises(psycopg2.errors.CheckViolation, match="not a patent number"):
+            sql("INSERT INTO scoring.patents (patent_id) VALUES (%s)", typed)
+
+
+def test_a_patent_has_one_key_on_every_path(sql):
+    sql.connection.cursor().copy_expert(
+        "COPY scoring.patents (patent_id) FROM STDIN", io.StringIO("US 9,017,669 B2\n")
+    )
+    sql("""INSERT INTO scoring.patents (patent_id, claims) VALUES ('9017669', 7)
+        ON CONFLICT (patent_id) DO UPDATE SET claims = excluded.claims""")
+    before = sql("SELECT patent_id, claims, revision FROM scoring.patents")
+    sql("UPDATE scoring.patents SET patent_id = 'us9017669b2'")
+    assert sql("SELECT patent_id, claims, revision FROM scoring.patents") == before
+    assert before[0][:2] == ("US9017669", 7)
+
+
+@settings(derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+@given(st.from_regex(r"(US|EP|CN|RE|PP|DE|D|H|TW|) ?[0-9]{1,12}( ?[AB][12]?)?", fullmatch=True))
+def test_the_stored_key_is_the_functions_and_is_final(sql, typed):
+    key = sql.value("SELECT scoring.patent_key(%s)", typed)
+    if key is not None:
+        assert sql.value("SELECT scoring.patent_key(%s)", key) == key
+        sql("INSERT INTO scoring.patents (patent_id) VALUES (%s)", typed)
+        assert sql.value("DELETE FROM scoring.patents RETURNING patent_id") == key
