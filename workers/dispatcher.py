@@ -28,8 +28,9 @@ ORDER BY c.is_fit, c.position, c.task_id
 LIMIT (SELECT greatest(processes - busy, 0) FROM scoring_private.capacity)
 """
 _PRUNE_MESSAGES = """
-DELETE FROM scoring_private.broker_messages
-WHERE id IN (SELECT id FROM scoring_private.broker_messages WHERE NOT visible FOR UPDATE SKIP LOCKED)
+DELETE FROM scoring_private.broker_messages WHERE id IN (
+    SELECT id FROM scoring_private.broker_messages WHERE NOT visible FOR UPDATE SKIP LOCKED
+)
 """
 
 

@@ -67,9 +67,11 @@ def test_values_survive_copy_both_ways(engine, written):
 
 def test_a_label_trains_on_the_record_as_it_stood(sql, engine):
     sql("""INSERT INTO scoring.enterprises (enterprise_id, penalties, capital, extra)
-        VALUES ('a', 0, 100, '{"kept": 1, "empty": null}'), ('b', 1, NULL, NULL), ('c', 1, 1, NULL)""")
+        VALUES ('a', 0, 100, '{"kept": 1, "empty": null}'),
+            ('b', 1, NULL, NULL), ('c', 1, 1, NULL)""")
     sql(
-        "UPDATE scoring.enterprises SET penalties = 1, assessed_score = 80 WHERE enterprise_id < 'c'"
+        "UPDATE scoring.enterprises SET penalties = 1, assessed_score = 80"
+        " WHERE enterprise_id < 'c'"
     )
     for later in (5, 9):
         sql(
@@ -94,8 +96,8 @@ def test_a_label_trains_on_the_record_as_it_stood(sql, engine):
 
 
 def test_a_currency_without_a_rate_is_not_taken_for_yuan(sql, engine):
-    sql("""INSERT INTO scoring.enterprises (enterprise_id, capital, capital_currency, assessed_score)
-        VALUES ('a', 100, 'XXX', 1)""")
+    sql("""INSERT INTO scoring.enterprises 
+        (enterprise_id, capital, capital_currency, assessed_score) VALUES ('a', 100, 'XXX', 1)""")
     assert math.isnan(labelled(engine)[0]["capital_rate"])
 
 

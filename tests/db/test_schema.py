@@ -16,7 +16,8 @@ def test_migrations_build_the_declared_schema(cluster, database, empty_database)
         connection.execute(
             sa.text(
                 "CREATE TABLE scoring_private.alembic_version"
-                " (version_num varchar(32), CONSTRAINT alembic_version_pkc PRIMARY KEY (version_num))"
+                " (version_num varchar(32),"
+                " CONSTRAINT alembic_version_pkc PRIMARY KEY (version_num))"
             )
         )
         connection.connection.cursor().execute(definitions.render())
@@ -33,7 +34,7 @@ def test_every_public_object_and_column_has_a_comment(sql):
     assert not sql.column("""
         SELECT concat(relname, '.', attname) FROM pg_class c JOIN pg_attribute ON attrelid = c.oid
         WHERE relnamespace = 'scoring'::regnamespace AND relkind IN ('r', 'v') AND attnum > 0
-            AND (obj_description(c.oid, 'pg_class') IS NULL OR col_description(c.oid, attnum) IS NULL)
+            AND obj_description(c.oid, 'pg_class') || col_description(c.oid, attnum) IS NULL
         UNION ALL
         SELECT proname FROM pg_proc
         WHERE pronamespace = 'scoring'::regnamespace AND obj_description(oid, 'pg_proc') IS NULL

@@ -1,4 +1,4 @@
-"""The tables of kombu's SQLAlchemy transport, declared here so that workers need no CREATE right."""
+"""The tables of kombu's SQLAlchemy transport, declared so that workers need no CREATE right."""
 
 import sqlalchemy as sa
 
