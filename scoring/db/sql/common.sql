@@ -72,6 +72,7 @@ INSERT INTO scoring.settings DEFAULT VALUES ON CONFLICT DO NOTHING;
 CREATE OR REPLACE TRIGGER keep_rows BEFORE DELETE OR TRUNCATE ON scoring.settings
 EXECUTE FUNCTION scoring_private.refuse_change();
 
+{{ allow("loader", "SELECT ON scoring.settings") }}
 {{ allow("operator", "UPDATE (time_zone) ON scoring.settings") }}
 COMMENT ON SCHEMA scoring IS 'Records in, grades and predictions out.';
 COMMENT ON SCHEMA scoring_private IS 'The workings of schema scoring. Any version may change them.';
