@@ -10,51 +10,45 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scoring.inference.kernels import LOWEST_BIN, PAGE_THRESHOLDS, TILE, fill_bins
-from scoring.inference.trees import Trees
-
-
-def starts_of(counts: NDArray[np.integer] | NDArray[np.bool_]) -> NDArray[np.uint32]:
-    """Where runs of these lengths start when laid end to end, and where the last one ends."""
-    return np.concatenate([[0], np.cumsum(counts)]).astype(np.uint32)
+from scoring.inference.layout import Splits, starts_of
 
 
 class Binning:
-    def __init__(self, models: Sequence[Trees]) -> None:
-        # Column and threshold as one complex number, since those sort by real part first.
-        tests = np.unique(np.concatenate([np.unique(_tests(model)) for model in models]))
-        columns, counts = np.unique(tests.real, return_counts=True)
-        self.columns = columns.astype(np.intp)
+    def __init__(self, crowns: Sequence[Splits], width: int) -> None:
+        distinct = [np.unique(_tests(crown), return_inverse=True) for crown in crowns]
+        tests = np.unique(np.concatenate([own_tests for own_tests, _ in distinct]))
+        counts = np.bincount(tests.real.astype(np.intp), minlength=width)
         self._thresholds = tests.imag.copy()
         self._threshold_starts = starts_of(counts)
 
         # Each run of thresholds can have two pages, for missing values on the left or the right.
         ranks_in_column = np.arange(len(tests)) - np.repeat(self._threshold_starts[:-1], counts)
-        self._run_starts = np.flatnonzero(ranks_in_column % PAGE_THRESHOLDS == 0)
-        ranks = [np.searchsorted(tests, _tests(model)) for model in models]
+        run_starts = np.flatnonzero(ranks_in_column % PAGE_THRESHOLDS == 0)
+        ranks = [np.searchsorted(tests, own_tests)[inverse] for own_tests, inverse in distinct]
         wanted = [
-            2 * (np.searchsorted(self._run_starts, rank, "right") - 1) + model.missing_right
-            for model, rank in zip(models, ranks, strict=True)
+            2 * (np.searchsorted(run_starts, rank, "right") - 1) + crown.missing_right
+            for crown, rank in zip(crowns, ranks, strict=True)
         ]
-        is_used = np.zeros(2 * len(self._run_starts), np.bool_)
+        is_used = np.zeros(2 * len(run_starts), np.bool_)
         for pages in wanted:
             is_used[pages] = True
         runs, missing_right = np.divmod(np.flatnonzero(is_used), 2)
-        self._page_first_ranks = self._run_starts[runs].astype(np.int32)
+        self._page_first_ranks = run_starts[runs].astype(np.int32)
         self._page_missing_ranks = (missing_right * PAGE_THRESHOLDS).astype(np.int32)
         self._page_starts = np.searchsorted(self._page_first_ranks, self._threshold_starts).astype(
             np.uint32
         )
         self.page_count = len(runs)
 
-        # For each model's splits: a row goes right when its byte on that page exceeds the cut.
+        # For each crown's splits: a row goes right when its byte on that page exceeds the cut.
         page_numbers, cuts = starts_of(is_used), ranks_in_column % PAGE_THRESHOLDS + LOWEST_BIN
         self.pages = [page_numbers[pages] for pages in wanted]
         self.cuts = [cuts[rank].astype(np.int8) for rank in ranks]
 
-    def fill(self, matrix: NDArray[np.floating], bins: NDArray[np.int8]) -> None:
-        """Write the rows' bytes to `bins[tile, page, lane]`."""
+    def fill(self, values: NDArray[np.float64], bins: NDArray[np.int8]) -> None:
+        """Write the bytes of `values[column, row]` to `bins[tile, page, lane]`."""
         fill_bins(
-            np.ascontiguousarray(matrix.T[self.columns], np.float64),
+            values,
             self._thresholds,
             self._threshold_starts,
             self._page_starts,
@@ -66,7 +60,8 @@ class Binning:
         )
 
 
-def _tests(model: Trees) -> NDArray[np.complex128]:
-    tests = model.columns.astype(np.complex128)
-    tests.imag = model.thresholds
+def _tests(splits: Splits) -> NDArray[np.complex128]:
+    """Column and threshold as one complex number, since those sort by real part first."""
+    tests = splits.columns.astype(np.complex128)
+    tests.imag = splits.thresholds
     return tests

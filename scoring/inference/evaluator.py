@@ -10,14 +10,16 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from scoring.inference import kernels
 from scoring.inference.binning import Binning
 from scoring.inference.kernels import BUNDLE, BYTE_VALUES, TILE
-from scoring.inference.layout import Layout, lay_out
+from scoring.inference.layout import Branches, Layout, lay_out
 from scoring.inference.trees import Trees
 from scoring.inference.vectors import FLOAT_LANES
 
 # Rows and trees taken at a time, so that their bins and exits stay in the CPU's cache.
-BLOCK_TILES = 16
+BLOCK_TILES = 32
 BLOCK_BIN_BYTES = 8 << 20
 BLOCK_TREES = 8 * BUNDLE
+# Rows that walk a large tree's branches together.
+WALKERS = 512
 CACHE_LINE = 64
 
 
@@ -25,9 +27,9 @@ class TreeEvaluator:
     """Evaluates models that share a matrix. Build it once; threads may share it."""
 
     def __init__(self, models: Sequence[Trees]) -> None:
-        self._binning = binning = Binning(models)
-        self._layouts = list(map(lay_out, models, binning.pages, binning.cuts))
-        self._width = int(binning.columns.max(initial=-1)) + 1
+        self._layouts = [lay_out(model) for model in models]
+        self._width = max(int(model.columns.max(initial=-1)) for model in models) + 1
+        self._binning = binning = Binning([layout.crown for layout in self._layouts], self._width)
         tiles = BLOCK_BIN_BYTES // (TILE * max(binning.page_count, 1))
         self._block_rows = TILE * min(max(tiles, 1), BLOCK_TILES)
 
@@ -73,13 +75,15 @@ class TreeEvaluator:
         groups: NDArray[np.uint32],
         n_groups: int,
     ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        binning = self._binning
         predictions = np.empty((len(matrix), len(self._layouts)))
         contributions = np.empty((len(matrix), n_groups))
         for start in range(0, len(matrix), self._block_rows):
             rows = slice(start, start + self._block_rows)
-            block = _Block(self._binning, matrix[rows], groups, n_groups)
-            for model, layout in enumerate(self._layouts):
-                predictions[rows, model] = block.evaluate(layout, weights[model])
+            block = _Block(binning, matrix[rows, : self._width], groups, n_groups)
+            models = zip(self._layouts, binning.pages, binning.cuts, weights, strict=True)
+            for position, model in enumerate(models):
+                predictions[rows, position] = block.evaluate(*model)
             contributions[rows] = block.contributions()[:, :n_groups]
         return predictions, contributions
 
@@ -93,24 +97,25 @@ class _Block:
         self._rows = rows = len(matrix)
         tiles, bands = -(-rows // TILE), -(-n_groups // FLOAT_LANES)
         self._bins = _aligned((tiles, binning.page_count, TILE), np.int8)
-        binning.fill(matrix, self._bins)
+        self._values = np.array(matrix.T, np.float64, order="C")
+        binning.fill(self._values, self._bins)
         # The spare line keeps a bundle's trees from competing for the same sets of the cache.
         self._exits = _aligned((BLOCK_TREES, tiles * TILE + CACHE_LINE), np.uint8)
-        self._walkers = np.empty((2, rows), np.uint32)
+        self._walkers = np.empty(WALKERS, np.uint64)
+        self._last_sides = np.empty(rows, np.uint32)
         self._value_table = np.empty(BUNDLE * BYTE_VALUES)
         self._path_table = _aligned((BUNDLE * BYTE_VALUES, FLOAT_LANES), np.float32)
-        self._groups = groups
         self._membership = np.zeros((bands, len(groups), FLOAT_LANES), np.float32)
         self._membership[groups // FLOAT_LANES, np.arange(len(groups)), groups % FLOAT_LANES] = 1
         self._sums = _aligned((bands, rows, FLOAT_LANES), np.float32)
         self._sums.fill(0)
 
-    def evaluate(self, layout: Layout, weight: float) -> NDArray[np.float64]:
+    def evaluate(
+        self, layout: Layout, pages: NDArray[np.uint32], cuts: NDArray[np.int8], weight: float
+    ) -> NDArray[np.float64]:
         """The model's predictions. Its contributions, times `weight`, join the block's."""
         totals = np.full(self._rows, layout.bias, np.float64)
-        credits = self._membership * np.float32(weight)
-        sums = self._sums if weight else self._sums[:0]
-        crown, branches = layout.crown, layout.branches
+        credits = self._membership * np.float32(weight) if weight else None
         for first in range(0, len(layout.symmetric_depths), BLOCK_TREES):
             crown_starts = layout.crown_starts[first : first + BLOCK_TREES + 1]
             exit_starts = layout.exit_starts[first : first + BLOCK_TREES + 1]
@@ -118,8 +123,8 @@ class _Block:
                 self._bins,
                 crown_starts,
                 layout.symmetric_depths[first : first + BLOCK_TREES],
-                crown.pages,
-                crown.cuts,
+                pages,
+                cuts,
                 layout.left_exits,
                 layout.right_exits,
                 self._exits,
@@ -127,37 +132,56 @@ class _Block:
             kernels.add_exit_values(
                 self._exits, exit_starts, layout.exit_values, self._value_table, totals
             )
-            if len(sums):
+            if credits is not None:
                 kernels.add_exit_paths(
                     self._exits,
                     crown_starts,
-                    crown.columns,
-                    crown.steps,
+                    layout.crown.columns,
+                    layout.crown.steps,
                     layout.left_exits,
                     layout.right_exits,
                     credits,
                     self._path_table,
-                    sums,
+                    self._sums,
                 )
-            if len(layout.children):
-                kernels.walk_branches(
-                    self._bins,
-                    self._exits,
-                    exit_starts,
-                    layout.exit_branches,
-                    branches.pages,
-                    branches.cuts,
-                    layout.children,
-                    layout.child_values,
-                    branches.columns,
-                    branches.steps,
-                    self._groups,
-                    weight,
-                    self._walkers,
-                    totals,
-                    sums,
-                )
+            for member in range(BLOCK_TREES if layout.branches else 0):
+                if branches := layout.branches.get(first + member):
+                    self._walk(branches, self._exits[member], credits, totals)
         return totals
+
+    def _walk(
+        self,
+        branches: Branches,
+        exits: NDArray[np.uint8],
+        credits: NDArray[np.float32] | None,
+        totals: NDArray[np.float64],
+    ) -> None:
+        splits = branches.splits
+        kernels.walk_branches(
+            self._values,
+            exits,
+            branches.exit_branches,
+            splits.columns,
+            splits.thresholds,
+            splits.missing_right,
+            branches.side_branches,
+            branches.side_values,
+            self._walkers,
+            self._last_sides,
+            totals,
+        )
+        if credits is not None:
+            if len(self._path_table) < len(branches.side_values):
+                self._path_table = _aligned((len(branches.side_values), FLOAT_LANES), np.float32)
+            kernels.add_branch_paths(
+                self._last_sides,
+                branches.parent_sides,
+                splits.columns,
+                splits.steps,
+                credits,
+                self._path_table,
+                self._sums,
+            )
 
     def contributions(self) -> NDArray[np.float32]:
         return self._sums.transpose(1, 0, 2).reshape(self._rows, -1)

@@ -28,6 +28,8 @@ PAGE_THRESHOLDS = BYTE_VALUES - 1
 LOWEST_BIN = -128
 # Trees added in one pass, while a row's sum stays in a register.
 BUNDLE = 8
+# A tree's branch 0, and its side 0, stand for none and add nothing.
+NO_BRANCH = 0
 
 kernel = njit(cache=True, nogil=True, error_model="numpy")
 
@@ -172,47 +174,67 @@ def add_exit_paths(
 
 @kernel
 def walk_branches(
-    bins: NDArray[np.int8],
+    values: NDArray[np.float64],
     exits: NDArray[np.uint8],
-    exit_starts: NDArray[np.uint32],
-    exit_branches: NDArray[np.int32],
-    pages: NDArray[np.uint32],
-    cuts: NDArray[np.int8],
-    children: NDArray[np.int32],
-    child_values: NDArray[np.float64],
+    exit_branches: NDArray[np.uint32],
     columns: NDArray[np.uint32],
-    steps: NDArray[np.float32],
-    groups: NDArray[np.uint32],
-    weight: float,
-    walkers: NDArray[np.uint32],
+    thresholds: NDArray[np.float64],
+    missing_right: NDArray[np.bool_],
+    side_branches: NDArray[np.uint32],
+    side_values: NDArray[np.float64],
+    walkers: NDArray[np.uint64],
+    last_sides: NDArray[np.uint32],
     totals: NDArray[np.float64],
-    contributions: NDArray[np.float32],
 ) -> None:
-    """Take the rows that left a crown above a leaf the rest of the way, a level at a time.
+    """Take the rows from one tree's exits to its leaves, a level at a time, and add their values.
 
-    `walkers` is scratch space for each such row and the split at which it stands.
+    `walkers` is scratch space: each has a row in its low half and a branch in its high half. All
+    are written back and only those that go on are counted, so that the loop has nothing to predict.
     """
-    explains = len(contributions) > 0
-    for tree in range(len(exit_starts) - 1):
-        first_exit = exit_starts[tree]
-        if exit_starts[tree + 1] - first_exit < BYTE_VALUES:
-            continue
+    half, one = np.uint64(32), np.uint64(1)
+    for first_row in range(0, len(totals), len(walkers)):
         walking = np.uint64(0)
-        for row in range(len(totals)):
-            branch = exit_branches[first_exit + exits[tree, row]]
-            walkers[0, walking], walkers[1, walking] = row, branch
-            walking += np.uint64(branch >= 0)
+        for offset in range(min(len(walkers), len(totals) - first_row)):
+            row = np.uint32(first_row + offset)
+            branch = exit_branches[exits[row]]
+            last_sides[row] = NO_BRANCH
+            walkers[walking] = np.uint64(branch) << half | row
+            walking += np.uint64(branch != NO_BRANCH)
         while walking:
             walked, walking = walking, np.uint64(0)
             for walker in range(walked):
-                at, split = walkers[0, walker], walkers[1, walker]
-                tile, lane = np.uint32(at // TILE), np.uint32(at % TILE)
-                side = np.uint8(bins[tile, pages[split], lane] > cuts[split])
-                totals[at] += child_values[split, side]
-                if explains:
-                    group = groups[columns[split]]
-                    band, slot = group // FLOAT_LANES, group % FLOAT_LANES
-                    contributions[band, at, slot] += weight * steps[split, side]
-                branch = children[split, side]
-                walkers[0, walking], walkers[1, walking] = at, branch
-                walking += np.uint64(branch >= 0)
+                row, branch = np.uint32(walkers[walker]), walkers[walker] >> half
+                value = values[columns[branch], row]
+                right = (value > thresholds[branch]) | ((value != value) & missing_right[branch])
+                last_sides[row] = side = branch << one | np.uint64(right)
+                branch = side_branches[side]
+                walkers[walking] = np.uint64(branch) << half | row
+                walking += np.uint64(branch != NO_BRANCH)
+    for each in range(len(totals)):
+        totals[each] += side_values[last_sides[each]]
+
+
+@kernel
+def add_branch_paths(
+    last_sides: NDArray[np.uint32],
+    parent_sides: NDArray[np.uint32],
+    columns: NDArray[np.uint32],
+    steps: NDArray[np.float32],
+    credits: NDArray[np.float32],
+    table: NDArray[np.float32],
+    contributions: NDArray[np.float32],
+) -> None:
+    """As `add_exit_paths`, for the paths that `walk_branches` took."""
+    rows = contributions.shape[1]
+    for band in range(contributions.shape[0]):
+        store(table, NO_BRANCH, repeat(np.float32(0)))
+        for branch in range(NO_BRANCH + 1, len(columns)):
+            credit = load(credits, (band * credits.shape[1] + columns[branch]) * FLOAT_LANES)
+            path = load(table, parent_sides[branch] * FLOAT_LANES)
+            for right in range(2):
+                step = multiply(credit, steps[branch, right])
+                store(table, (2 * branch + right) * FLOAT_LANES, add(path, step))
+        for row in range(rows):
+            place = (band * rows + row) * FLOAT_LANES
+            path = load(table, last_sides[row] * FLOAT_LANES)
+            store(contributions, place, add(load(contributions, place), path))

@@ -10,20 +10,38 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from scoring.inference.binning import starts_of
-from scoring.inference.kernels import BUNDLE, BYTE_VALUES
+from scoring.inference.kernels import BUNDLE, BYTE_VALUES, NO_BRANCH
 from scoring.inference.trees import Trees, constant_trees, sum_trees
 
 LEAF = -1
 
 
+def starts_of(counts: NDArray[np.integer] | NDArray[np.bool_]) -> NDArray[np.uint32]:
+    """Where runs of these lengths start when laid end to end, and where the last one ends."""
+    return np.concatenate([[0], np.cumsum(counts)]).astype(np.uint32)
+
+
 @dataclass(frozen=True)
 class Splits:
-    pages: NDArray[np.uint32]
-    cuts: NDArray[np.int8]
     columns: NDArray[np.uint32]
+    thresholds: NDArray[np.float64]
+    missing_right: NDArray[np.bool_]
     # How the expected value moves on going left and on going right.
     steps: NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class Branches:
+    """One tree's branches in pre-order, from 1. Branch n has the *sides* 2n and 2n + 1."""
+
+    splits: Splits
+    # The branch that each exit, and each side, leads to.
+    exit_branches: NDArray[np.uint32]
+    side_branches: NDArray[np.uint32]
+    # The value of a side that is a leaf.
+    side_values: NDArray[np.float64]
+    # The side that leads to each branch.
+    parent_sides: NDArray[np.uint32]
 
 
 @dataclass(frozen=True)
@@ -39,13 +57,10 @@ class Layout:
     crown: Splits
     left_exits: NDArray[np.uint8]
     right_exits: NDArray[np.uint8]
-    # For each exit: the branch that it leads to, or LEAF and that leaf's value.
-    exit_branches: NDArray[np.int32]
+    # For each exit: its leaf's value, or 0 if it leads to a branch.
     exit_values: NDArray[np.float64]
-    # For each branch, with the same for its two children.
-    branches: Splits
-    children: NDArray[np.int32]
-    child_values: NDArray[np.float64]
+    # By the number of each tree that has any.
+    branches: dict[int, Branches]
 
 
 class Shape:
@@ -56,6 +71,7 @@ class Shape:
         self.leaf_starts = starts_of(trees.leaf_counts).astype(np.int32)
         self.split_starts = starts_of(trees.leaf_counts - 1).astype(np.int32)
         self.tree = np.repeat(np.arange(len(trees.leaf_counts)), trees.leaf_counts - 1)
+        self.large_trees: list[int] = np.flatnonzero(trees.leaf_counts > BYTE_VALUES).tolist()
         self.depth = np.empty(count, np.int32)
         # For the left and the right side: the leftmost leaf, and the next split or LEAF.
         self.first_leaves = np.empty((count, 2), np.int32)
@@ -80,16 +96,16 @@ class Shape:
             splits, first, leaves = side_splits[goes_on], side_first[goes_on], side_leaves[goes_on]
 
 
-def lay_out(model: Trees, pages: NDArray[np.uint32], cuts: NDArray[np.int8]) -> Layout:
+def lay_out(model: Trees) -> Layout:
     trees = sum_trees([model, constant_trees(-len(model.leaf_counts) % BUNDLE)])
     shape = Shape(trees)
     weights, steps, expected_value = _expectations(trees, shape)
     in_crown = _choose_crowns(shape, weights)
-    crown, branches = np.flatnonzero(in_crown), np.flatnonzero(~in_crown)
+    crown = np.flatnonzero(in_crown)
 
     def splits(chosen: NDArray[np.intp]) -> Splits:
         columns = trees.columns[chosen].astype(np.uint32)
-        return Splits(pages[chosen], cuts[chosen], columns, steps[chosen])
+        return Splits(columns, trees.thresholds[chosen], trees.missing_right[chosen], steps[chosen])
 
     # An exit is known by its leftmost leaf.
     crown_leaves = shape.first_leaves[crown]
@@ -99,29 +115,39 @@ def lay_out(model: Trees, pages: NDArray[np.uint32], cuts: NDArray[np.int8]) -> 
     exit_starts, crown_exits = exit_of_leaf[shape.leaf_starts], exit_of_leaf[crown_leaves]
     own_exits = crown_exits - exit_starts[shape.tree[crown], None]
 
-    # The spare last element makes LEAF look itself up.
-    branch_of_split = np.full(len(in_crown) + 1, LEAF, np.int32)
-    branch_of_split[branches] = np.arange(len(branches))
-    next_branches = branch_of_split[shape.children]
-    leads_on = next_branches[crown] != LEAF
-    exit_branches = np.full(exit_starts[-1], LEAF, np.int32)
-    exit_branches[crown_exits[leads_on]] = next_branches[crown][leads_on]
-    children = next_branches[branches]
+    exit_splits = np.full(exit_starts[-1], LEAF, np.int32)
+    leads_on = (shape.children[crown] != LEAF) & ~in_crown[shape.children[crown]]
+    exit_splits[crown_exits[leads_on]] = shape.children[crown][leads_on]
+
+    def branches(tree: int) -> Branches:
+        first, end = shape.split_starts[tree : tree + 2]
+        # The root stands in for NO_BRANCH, and LEAF sorts before it, so both are numbered 0.
+        chosen = np.append(first, first + np.flatnonzero(~in_crown[first:end]))
+        exit_branches = np.searchsorted(chosen, exit_splits[exit_starts[tree] :][:BYTE_VALUES])
+        side_branches = np.searchsorted(chosen, shape.children[chosen])
+        side_values = trees.leaf_values[shape.first_leaves[chosen]]
+        side_branches[NO_BRANCH] = side_values[NO_BRANCH] = 0
+        parent_sides = np.zeros(len(chosen), np.uint32)
+        parent_sides[side_branches.ravel()] = np.arange(side_branches.size)
+        return Branches(
+            splits(chosen),
+            exit_branches.astype(np.uint32),
+            side_branches.astype(np.uint32).ravel(),
+            side_values.ravel(),
+            parent_sides,
+        )
 
     return Layout(
         bias=trees.bias,
         expected_value=expected_value,
         crown_starts=starts_of(np.diff(exit_starts) - 1),
         exit_starts=exit_starts,
-        symmetric_depths=_symmetric_depths(trees, shape, pages, cuts),
+        symmetric_depths=_symmetric_depths(trees, shape),
         crown=splits(crown),
         left_exits=own_exits[:, 0].astype(np.uint8),
         right_exits=own_exits[:, 1].astype(np.uint8),
-        exit_branches=exit_branches,
-        exit_values=np.where(exit_branches == LEAF, trees.leaf_values[starts_exit], 0.0),
-        branches=splits(branches),
-        children=children,
-        child_values=np.where(children == LEAF, trees.leaf_values[shape.first_leaves[branches]], 0),
+        exit_values=np.where(exit_splits == LEAF, trees.leaf_values[starts_exit], 0.0),
+        branches={tree: branches(tree) for tree in shape.large_trees},
     )
 
 
@@ -150,7 +176,7 @@ def _expectations(
 
 def _choose_crowns(shape: Shape, weights: NDArray[np.float64]) -> NDArray[np.bool_]:
     in_crown = np.ones(len(weights), np.bool_)
-    for tree in np.flatnonzero(np.diff(shape.leaf_starts) > BYTE_VALUES):
+    for tree in shape.large_trees:
         first, end = shape.split_starts[tree : tree + 2]
         # No child outweighs its parent and ties keep their pre-order, so a crown has no gaps.
         busiest_first = np.argsort(-weights[first:end], kind="stable")
@@ -158,11 +184,11 @@ def _choose_crowns(shape: Shape, weights: NDArray[np.float64]) -> NDArray[np.boo
     return in_crown
 
 
-def _symmetric_depths(
-    trees: Trees, shape: Shape, pages: NDArray[np.uint32], cuts: NDArray[np.int8]
-) -> NDArray[np.uint8]:
+def _symmetric_depths(trees: Trees, shape: Shape) -> NDArray[np.uint8]:
     leftmost = shape.split_starts[shape.tree] + shape.depth
-    is_regular = shape.is_even & (pages == pages[leftmost]) & (cuts == cuts[leftmost])
+    is_regular = shape.is_even.copy()
+    for part in (trees.columns, trees.thresholds, trees.missing_right):
+        is_regular &= part == part[leftmost]
     is_symmetric = trees.leaf_counts <= BYTE_VALUES
     is_symmetric[shape.tree[~is_regular]] = False
     return np.where(is_symmetric, np.log2(trees.leaf_counts).round(), 0).astype(np.uint8)

@@ -11,7 +11,7 @@ from llvmlite import ir
 from numba import extending, types
 from numba.extending import models, register_model
 
-BYTE_LANES = 256
+BYTE_LANES = 128
 FLOAT_LANES = 16
 LANES: dict[types.Type, int] = {
     types.int8: BYTE_LANES,

@@ -119,7 +119,7 @@ trees = st.one_of(
 @given(
     seed=st.integers(0, 2**32),
     forests=st.lists(st.lists(trees, max_size=4), min_size=1, max_size=3),
-    rows=st.sampled_from([0, 1, 255, 256, 257, 1000]),
+    rows=st.sampled_from([0, 1, 127, 128, 129, 1000]),
     n_groups=st.sampled_from([1, 16, 17, 40]),
 )
 def test_trees_of_any_size_and_shape_match_a_plain_walk(seed, forests, rows, n_groups):
