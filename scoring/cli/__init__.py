@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from scoring.cli import demo, embedded, jobs, production, status
+from scoring.cli import demo, embedded, files, jobs, production, status
 from scoring.errors import ScoringError
 
 app = typer.Typer(
@@ -19,6 +19,8 @@ app.command()(embedded.up)
 app.command()(embedded.down)
 app.command()(embedded.url)
 app.command()(status.status)
+app.command("import")(files.import_files)
+app.command()(files.export)
 app.command()(jobs.train)
 app.command()(jobs.score)
 app.command()(jobs.study)
@@ -40,6 +42,7 @@ def main() -> None:
 def _explain(error: Exception) -> str | None:
     """What to tell the user, or None for a fault of ours, which keeps its traceback."""
     import psycopg2
+    from psycopg2.errorcodes import INVALID_SCHEMA_NAME, UNDEFINED_TABLE
     from pydantic import ValidationError
 
     from scoring.db.connection import cause
@@ -50,5 +53,7 @@ def _explain(error: Exception) -> str | None:
         faults = (f"SCORING_{str(e['loc'][0]).upper()}: {e['msg']}." for e in error.errors())
         return " ".join(faults)
     if isinstance(original := getattr(error, "orig", error), psycopg2.Error):
-        return " ".join(filter(None, [cause(original), original.diag.message_hint]))
+        is_missing = original.pgcode in (INVALID_SCHEMA_NAME, UNDEFINED_TABLE)
+        advice = "Run `scoring migrate`." if is_missing else original.diag.message_hint
+        return f"{cause(original).rstrip('.')}. {advice or ''}".strip()
     return None

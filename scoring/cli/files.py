@@ -1,0 +1,116 @@
+"""`scoring import` and `scoring export`."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from scoring.errors import ScoringError
+from scoring.files.options import DateForm, DecimalMark, ImportOptions
+
+
+def import_files(
+    subject: Annotated[str, typer.Argument(help="enterprise or patent.")],
+    files: Annotated[list[Path], typer.Argument(help="CSV, Excel, Parquet, .gz or .zip files.")],
+    mapped: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--map",
+            metavar="HEADER=COLUMN",
+            help="Read a header as this column, or as extra.KEY. HEADER= ignores it. Repeatable.",
+        ),
+    ] = None,
+    extra: Annotated[
+        list[str] | None,
+        typer.Option(metavar="HEADER", help="Store this column in `extra`. Repeatable."),
+    ] = None,
+    unit: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="COLUMN=UNIT",
+            help="The unit of a column's bare numbers, as in capital=万元. Repeatable.",
+        ),
+    ] = None,
+    dates: Annotated[
+        DateForm | None, typer.Option(help="How to read dates such as 01/02/2024 or 45292.")
+    ] = None,
+    decimal: Annotated[DecimalMark | None, typer.Option(help="The decimal mark.")] = None,
+    encoding: Annotated[
+        str | None, typer.Option(help="For text that is not UTF-8, UTF-16 or GB18030.")
+    ] = None,
+    sheet: Annotated[str | None, typer.Option(help="Read only this sheet of a workbook.")] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Report what would happen, and store nothing.")
+    ] = False,
+    skip_bad: Annotated[
+        bool, typer.Option("--skip-bad", help="Import the good rows, and save the bad ones.")
+    ] = False,
+    rejects: Annotated[
+        Path | None, typer.Option(help="The new .xlsx file in which --skip-bad saves them.")
+    ] = None,
+    unlisted_negative: Annotated[
+        bool,
+        typer.Option(
+            "--unlisted-negative",
+            help="With an Orange Book or Moonshot file: older unlisted patents did not emerge.",
+        ),
+    ] = False,
+    granted_before: Annotated[
+        datetime | None,
+        typer.Option(
+            formats=["%Y-%m-%d"],
+            help="Which patents are older. Default: five years before the list's latest date.",
+        ),
+    ] = None,
+) -> None:
+    """Add or update records from files, all or nothing."""
+    from scoring.cli.database import database_url
+    from scoring.db.connection import open_engine
+    from scoring.files import importer
+
+    options = ImportOptions(
+        targets={header: f"extra.{header}" for header in extra or ()} | _pairs("--map", mapped),
+        units=_pairs("--unit", unit),
+        dates=dates,
+        decimal=decimal,
+        encoding=encoding,
+        sheet=sheet,
+        skip_bad=skip_bad,
+        rejects=rejects,
+        dry_run=dry_run,
+        unlisted_negative=unlisted_negative,
+        granted_before=granted_before.date() if granted_before else None,
+    )
+    importer.import_files(open_engine(database_url(), "import"), subject, files, options, _say)
+
+
+def export(
+    view: Annotated[str, typer.Argument(help="A view or table of the schema scoring.")],
+    file: Annotated[Path, typer.Argument(help="Ends in .csv, .xlsx or .parquet.")],
+    plain: Annotated[
+        bool, typer.Option("--plain", help="CSV for programs: without the guards for spreadsheets.")
+    ] = False,
+) -> None:
+    """Write a view or table to a file."""
+    from scoring.cli.database import database_url
+    from scoring.db.connection import open_engine
+    from scoring.files import exporter
+
+    rows = exporter.export(open_engine(database_url(), "export"), view, file, plain=plain)
+    _say(f"Wrote {file}. Rows: {rows:,}.")
+
+
+def _pairs(option: str, values: list[str] | None) -> dict[str, str]:
+    pairs = {}
+    for value in values or ():
+        name, equals, meaning = value.rpartition("=")
+        if not (name and equals):
+            raise ScoringError(f"{option} takes NAME=VALUE, and {value!r} is not of that form.")
+        pairs[name] = meaning.strip()
+    return pairs
+
+
+def _say(line: str) -> None:
+    """Headers come from the file, and must not steer the terminal."""
+    typer.echo("".join(character if character.isprintable() else " " for character in line))

@@ -1,0 +1,6 @@
+"""Files in and out.
+
+An import opens each file as grids of text (`sources`), finds the header and what each column means
+(`mapping`), reads the cells (`rows`), and lets the database check and merge them (`staging`). What
+is particular to a subject is declared in its `importing` module, with the types of `layouts`.
+"""

@@ -1,0 +1,152 @@
+"""CSV and its relatives."""
+
+import csv
+import io
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import IO, Any
+
+import chardet
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from scoring.errors import ScoringError
+from scoring.files.grids import HEAD_ROWS, Batch, Grid, Head, batch_of
+
+Opener = Callable[[], AbstractContextManager[Any]]
+
+_SEPARATORS = {",": "commas", "\t": "tabs", ";": "semicolons", "~": "tildes", "|": "bars"}
+# No single-byte encoding is among them: any bytes decode in one, so a wrong guess would be silent.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030")
+_SAMPLE = 200_000
+_BLOCK_CHARACTERS = 4 << 20
+
+csv.field_size_limit(4 * _BLOCK_CHARACTERS)
+
+
+def delimited_grid(
+    name: str, opener: Opener, encoding: str | None, rank: Callable[[Head], int]
+) -> Grid:
+    """The text, split by the separator that gives the header that `rank` likes best."""
+    text = _Text(name, opener, encoding or _encoding(name, opener))
+    with text.open() as stream:
+        sample = stream.read(_SAMPLE)
+    heads = {
+        separator: list(islice(csv.reader(_lines(sample), delimiter=separator), HEAD_ROWS))
+        for separator in _SEPARATORS
+    }
+    separator = max(heads, key=lambda each: (rank(heads[each]), _width(heads[each])))
+    head = heads[separator]
+    return Grid(
+        name,
+        f"{text.encoding.upper()}, {_SEPARATORS[separator]}",
+        head,
+        lambda header: _batches(text, separator, header, list(head[header])),
+        separator,
+    )
+
+
+def _encoding(name: str, opener: Opener) -> str:
+    with opener() as stream:
+        sample = stream.read(_SAMPLE)
+    found = chardet.detect(sample, include_encodings=_ENCODINGS, no_match_encoding="utf-8")
+    if found["encoding"] is None:
+        raise ScoringError(
+            f"{name} is not text. Give a workbook or a Parquet file its own suffix, such as .xlsx."
+        )
+    return found["encoding"]
+
+
+@dataclass(frozen=True)
+class _Text:
+    name: str
+    opener: Opener
+    encoding: str
+
+    @contextmanager
+    def open(self) -> Iterator[IO[str]]:
+        try:
+            with self.opener() as raw, io.TextIOWrapper(raw, self.encoding, newline="") as stream:
+                if stream.read(1) != "\ufeff":
+                    stream.seek(0)
+                yield stream
+        except UnicodeError as error:
+            raise ScoringError(
+                f"{self.name} is not {self.encoding.upper()} throughout ({error}). Name its"
+                " encoding, as in --encoding gb18030 or --encoding cp1252."
+            ) from None
+
+
+def _batches(text: _Text, separator: str, header: int, names: list[str]) -> Iterator[Batch]:
+    is_spaced = len(names) > 1 and all(name.startswith(" ") for name in names[1:])
+    with text.open() as stream:
+        rest = iter(stream.readline, "")
+        list(islice(csv.reader(rest, delimiter=separator), header + 1))
+        row = header + 2
+        while block := stream.read(_BLOCK_CHARACTERS) + stream.readline():
+            columns = None if is_spaced else _regular_columns(block, separator, len(names))
+            if columns:
+                batch = Batch(row, columns)
+            else:
+                lines = list(_lines(block))
+                # A quoted cell may run on past the end of the block.
+                reader = csv.reader(
+                    chain(lines, rest), delimiter=separator, skipinitialspace=is_spaced, strict=True
+                )
+                rows = _rows(reader, len(lines), text.name, row)
+                batch = batch_of(row, rows, len(names), separator)
+            yield batch
+            row += len(batch)
+
+
+def _regular_columns(block: str, separator: str, width: int) -> list[pa.Array] | None:
+    """Arrow's fast reading of a block, if every row is well quoted and as wide as the header.
+
+    Arrow lets a stray quote swallow the rows that follow, so the quoting is checked first.
+    """
+    data = block.encode()
+    mark = f"\\x{ord(separator):02x}"
+    cell = f'(?:"(?:[^"]|"")*"|[^"{mark}\\r\\n][^{mark}\\r\\n]*|)'
+    well_quoted = f"^{cell}(?:[{mark}\\r\\n]{cell})*$"
+    if '"' in block and not pc.match_substring_regex(pa.scalar(data), well_quoted).as_py():
+        return None
+    names = [str(position) for position in range(width)]
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.py_buffer(data),
+            pyarrow.csv.ReadOptions(use_threads=False, block_size=len(data), column_names=names),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator, newlines_in_values=True, ignore_empty_lines=False
+            ),
+            pyarrow.csv.ConvertOptions(
+                check_utf8=False, column_types=dict.fromkeys(names, pa.string())
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    return [column.combine_chunks() for column in table.columns]
+
+
+def _rows(reader: Any, lines: int, name: str, first_row: int) -> list[list[str]]:
+    rows = []
+    try:
+        while reader.line_num < lines:
+            rows.append(next(reader))
+    except csv.Error:
+        raise ScoringError(
+            f"{name}, row {first_row + len(rows)}: a cell opens with a quotation mark and does not"
+            " end with one, so the rows from there on cannot be told apart. Put the whole cell in"
+            " quotation marks, and double those inside it."
+        ) from None
+    return rows
+
+
+def _lines(text: str) -> IO[str]:
+    return io.StringIO(text, newline="")
+
+
+def _width(head: Head) -> int:
+    return max(map(len, head), default=0)

@@ -1,0 +1,51 @@
+"""The rows that an import left out, as a workbook that can be mended and imported."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from itertools import count, groupby
+from pathlib import Path
+
+from scoring.files import wording
+from scoring.files.mapping import Source
+from scoring.files.spreadsheets import CELL_CHARACTERS, Workbook, written_whole
+from scoring.files.staging import Stage
+
+HEADERS = ("rejected row", "rejected because")
+
+
+def default_path(first_file: Path) -> Path:
+    """In the current folder, and never the name of a file that someone may have mended."""
+    stem = f"{first_file.name.partition('.')[0]}.rejects-{datetime.now():%Y%m%d-%H%M%S}"
+    paths = (Path(f"{stem}-{n}.xlsx" if n > 1 else f"{stem}.xlsx") for n in count(1))
+    return next(path for path in paths if not path.exists())
+
+
+def save(path: Path, stage: Stage, sources: Sequence[Source]) -> None:
+    """One sheet for each source that had bad rows, with its headers and its cells as they were."""
+    with written_whole(path) as draft, Workbook(draft) as workbook:
+        for number, source in enumerate(sources):
+            if stage.problems(number, limit=1):
+                kept = [at for at, header in enumerate(source.headers) if header not in HEADERS]
+                headers = [*(source.headers[position] for position in kept), *HEADERS]
+                rows = _rows(stage, sources, number, kept)
+                workbook.add_sheet(f"Rejects {number + 1}", headers, rows)
+
+
+def _rows(
+    stage: Stage, sources: Sequence[Source], number: int, kept: Sequence[int]
+) -> Iterator[list[str]]:
+    source = sources[number]
+    for batch in source.grid.batches(source.header_index):
+        problems = stage.problems(number, range(batch.first_row, batch.first_row + len(batch)))
+        faults = {
+            row: " ".join(wording.fault(problem, sources) for problem in group)
+            for row, group in groupby(problems, key=lambda problem: problem.row_number)
+        }
+        rows = batch.cells([row - batch.first_row for row in faults])
+        for (row, fault), cells in zip(faults.items(), rows, strict=True):
+            whole = [
+                *(cells[position] for position in kept),
+                f"{source.grid.name}, row {row}",
+                fault,
+            ]
+            yield [cell[:CELL_CHARACTERS] for cell in whole]

@@ -1,0 +1,102 @@
+"""Labels from lists of patents that are tied to an approved drug."""
+
+from collections.abc import Mapping
+from datetime import date
+
+import sqlalchemy as sa
+
+from scoring.errors import ScoringError
+from scoring.files.options import ImportOptions
+from scoring.files.wording import counted
+
+ORANGE_BOOK = "Orange Book"
+MOONSHOT = "Cancer Moonshot"
+# A patent granted this shortly before a list was drawn up may well be listed later.
+RECENT_YEARS = 5
+
+# Only adds: a patent that a later edition drops has expired, not failed.
+_MARK_LISTED = sa.text("""
+    WITH listed AS (
+        SELECT patent_id, min(emerged_on) AS known_on
+        FROM pg_temp.import_rows WHERE source = ANY (:editions) GROUP BY patent_id
+    ), marked AS (
+        UPDATE scoring.patents AS patent
+        SET emerged = true,
+            emerged_on = least(known_on, CASE WHEN emerged THEN emerged_on END)
+        FROM listed
+        WHERE patent.patent_id = listed.patent_id
+            AND (emerged IS NOT TRUE OR least(known_on, emerged_on) IS DISTINCT FROM emerged_on)
+    )
+    SELECT count(*) AS listed,
+        count(patent.patent_id) AS stored,
+        count(patent.patent_id) FILTER (WHERE emerged IS NOT TRUE) AS marked,
+        count(*) FILTER (WHERE NOT emerged) AS overturned
+    FROM listed LEFT JOIN scoring.patents AS patent USING (patent_id)
+""")
+_LATEST_DATE = sa.text("""
+    SELECT CAST(max(greatest(emerged_on, granted_on)) - make_interval(years => :years) AS date)
+    FROM pg_temp.import_rows WHERE source = ANY (:sources)
+""")
+# The Orange Book speaks of every United States patent, and the Moonshot file only of its own rows.
+_MARK_UNLISTED = sa.text("""
+    WITH unlisted AS (
+        SELECT patent_id, coalesce(granted_on < :before, false) AS is_old
+        FROM scoring.patents
+        WHERE emerged IS NULL AND patent_id LIKE 'US%' AND (:is_for_all OR patent_id IN (
+            SELECT patent_id FROM pg_temp.import_rows WHERE source = ANY (:sources)
+        ))
+    ), marked AS (
+        UPDATE scoring.patents AS patent SET emerged = false
+        FROM unlisted
+        WHERE patent.patent_id = unlisted.patent_id AND is_old AND emerged IS NULL
+    )
+    SELECT count(*) FILTER (WHERE is_old), count(*) FILTER (WHERE NOT is_old) FROM unlisted
+""")
+
+
+def set_labels(
+    connection: sa.Connection, sources: Mapping[str, list[int]], options: ImportOptions
+) -> list[str]:
+    editions = sources.get(ORANGE_BOOK, [])
+    lists = editions + sources.get(MOONSHOT, [])
+    lines = _mark_listed(connection, editions) if editions else []
+    if options.unlisted_negative:
+        if not lists:
+            raise ScoringError("--unlisted-negative needs an Orange Book or a Moonshot file.")
+        before = options.granted_before or _recent_from(connection, lists)
+        marked, left = connection.execute(
+            _MARK_UNLISTED, {"before": before, "is_for_all": bool(editions), "sources": lists}
+        ).one()
+        lines.append(
+            f"Marked {counted(marked, 'unlisted US patent')} granted before {before} as not"
+            f" emerged. Granted later, or with no grant date, and left unknown: {left:,}."
+        )
+    elif lists:
+        lines.append(
+            "Unlisted patents keep their labels. --unlisted-negative marks the older ones."
+        )
+    return lines
+
+
+def _mark_listed(connection: sa.Connection, editions: list[int]) -> list[str]:
+    found = connection.execute(_MARK_LISTED, {"editions": editions}).one()
+    if not found.listed:
+        raise ScoringError("The Orange Book file lists no patent. Download it again.")
+    lines = [
+        f"The Orange Book lists {counted(found.listed, 'patent')}, and scoring.patents has"
+        f" {found.stored:,} of them. Newly marked as emerged: {found.marked:,}, of which"
+        f" {found.overturned:,} had been marked as not emerged."
+    ]
+    if found.stored < found.listed:
+        lines.append("The others were not added. Import the list again after adding patents.")
+    return lines
+
+
+def _recent_from(connection: sa.Connection, sources: list[int]) -> date:
+    day = connection.scalar(_LATEST_DATE, {"years": RECENT_YEARS, "sources": sources})
+    if day is None:
+        raise ScoringError(
+            "The list has no dates that tell its age. Give --granted-before a date about"
+            f" {RECENT_YEARS} years before it was published."
+        )
+    return day
