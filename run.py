@@ -17,7 +17,7 @@ TORCH_CPU_INDEX = "https://download.pytorch.org/whl/cpu"
 
 
 def main(arguments: "list[str]") -> None:
-    if sys.version_info < (3, 11) or os.name != "posix":  # noqa: UP036
+    if sys.version_info < (3, 11) or os.name != "posix":
         sys.exit("scoring needs Python 3.11 or later, on Linux or macOS (on Windows, use WSL).")
     try:
         install()
@@ -25,7 +25,7 @@ def main(arguments: "list[str]") -> None:
         sys.exit("The install failed, for the reason above. Mend that and run this again.")
     if arguments[:1] == ["test"]:
         os.chdir(ROOT)
-        command = ["-m", "pytest", "--numprocesses=2", "--dist=worksteal", *arguments[1:]]
+        command = ["-m", "pytest", "--numprocesses=2", "--dist=loadfile", *arguments[1:]]
     else:
         command = ["-P", "-m", "scoring", *arguments]
         # So that hints name a command that works here.

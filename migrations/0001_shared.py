@@ -9,8 +9,6 @@ down_revision = None
 
 
 def upgrade() -> None:
-    op.execute("CREATE SEQUENCE scoring_private.queue_id_sequence")
-    op.execute("CREATE SEQUENCE scoring_private.message_id_sequence")
     op.execute("CREATE SEQUENCE scoring_private.revisions")
     op.create_table(
         "settings",
@@ -55,21 +53,10 @@ def upgrade() -> None:
     )
     op.create_table(
         "broker_messages",
-        sa.Column("id", sa.BigInteger(), autoincrement=False, nullable=False),
-        sa.Column("queue_id", sa.BigInteger()),
-        sa.Column("visible", sa.Boolean()),
-        sa.Column("timestamp", sa.DateTime()),
+        sa.Column("message_id", sa.BigInteger(), sa.Identity(always=True), nullable=False),
+        sa.Column("queue", sa.Text(), nullable=False),
         sa.Column("payload", sa.Text(), nullable=False),
-        sa.Column("version", sa.SmallInteger(), nullable=False),
-        sa.PrimaryKeyConstraint("id", name="broker_messages_pkey"),
-        schema="scoring_private",
-    )
-    op.create_table(
-        "broker_queues",
-        sa.Column("id", sa.BigInteger(), autoincrement=False, nullable=False),
-        sa.Column("name", sa.Text()),
-        sa.PrimaryKeyConstraint("id", name="broker_queues_pkey"),
-        sa.UniqueConstraint("name", name="broker_queues_name_key"),
+        sa.PrimaryKeyConstraint("message_id", name="broker_messages_pkey"),
         schema="scoring_private",
     )
     op.create_table(

@@ -33,7 +33,7 @@ def run_worker(settings: Settings, processes: int) -> None:
 
     # Only the children connect with this engine, so none inherits a connection.
     engine = open_engine(process.database_url, "worker process")
-    app = celery_app(settings, process.database_url)
+    app = celery_app(settings, process.engine)
 
     @app.task(name=WAKE)
     def wake() -> None:

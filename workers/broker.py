@@ -1,25 +1,33 @@
 """The Celery app. Its one message only wakes a worker, which then asks PostgreSQL for work."""
 
-from celery import Celery
-from kombu.transport.sqlalchemy import Transport as DatabaseTransport
+from urllib.parse import urlsplit
 
-from scoring.db.connection import DRIVER_URL, engine_options
-from scoring.db.metadata import PRIVATE
-from scoring.db.tables import broker
+import sqlalchemy as sa
+from celery import Celery
+
+from scoring.errors import ScoringError
 from scoring.settings import Settings
 
 WAKE = "scoring.wake"
 
 
-def celery_app(settings: Settings, database_url: str) -> Celery:
+def celery_app(settings: Settings, engine: sa.Engine) -> Celery:
+    """Without a broker URL, the broker is a table in `engine`'s database."""
     app = Celery("scoring", set_as_current=False)
     app.conf.update(
         accept_content=["json"],
         task_default_queue="scoring",
         task_ignore_result=True,
         task_publish_retry=False,
+        # So a busy worker leaves the message to an idle one.
+        task_acks_late=True,
+        worker_prefetch_multiplier=1,
+        # Until Celery gives a dead process up, its message takes a place.
+        worker_lost_wait=1,
         broker_connection_max_retries=None,
         broker_connection_retry_on_startup=True,
+        # A task needs only the database, so it goes on while the broker is away.
+        worker_cancel_long_running_tasks_on_connection_loss=False,
         worker_enable_remote_control=False,
         worker_hijack_root_logger=False,
         worker_redirect_stdouts=False,
@@ -27,25 +35,28 @@ def celery_app(settings: Settings, database_url: str) -> Celery:
         worker_proc_alive_timeout=60,
     )
     if settings.broker_url:
+        _require_readable(settings.broker_url)
         app.conf.update(
             broker_url=settings.broker_url,
             broker_transport_options={"socket_timeout": 5, "socket_connect_timeout": 5},
-            # So a busy worker leaves the message to an idle one.
-            task_acks_late=True,
-            worker_prefetch_multiplier=1,
         )
     else:
-        # As a transport option this would reach create_engine, which refuses it.
-        DatabaseTransport.polling_interval = 0.1
         app.conf.update(
-            broker_url=f"sqla+{DRIVER_URL}",
-            broker_transport_options={
-                **engine_options(database_url, "broker"),
-                "execution_options": {"schema_translate_map": {None: PRIVATE}},
-                "queue_tablename": broker.queues.name,
-                "message_tablename": broker.messages.name,
-            },
-            # This transport acknowledges seconds late, and must not wait for that to fetch more.
-            worker_prefetch_multiplier=64,
+            broker_transport="workers.transport:Transport",
+            broker_transport_options={"engine": engine},
         )
     return app
+
+
+def _require_readable(url: str) -> None:
+    """A password's unescaped character would put a part of it in the host, and so in errors."""
+    try:
+        parts = urlsplit(url)
+        is_readable = parts.scheme and parts.port != 0 and url.count("@") == parts.netloc.count("@")
+    except ValueError:
+        is_readable = False
+    if not is_readable:
+        raise ScoringError(
+            "The broker URL cannot be read. Write it as redis://:PASSWORD@HOST:PORT/NUMBER,"
+            " with special characters percent-encoded."
+        )

@@ -21,16 +21,12 @@ log = logging.getLogger(__name__)
 _POLL_SECONDS = 0.25
 # A task that is still unclaimed after this long is announced again.
 _RESEND_SECONDS = 2
+_UNANSWERED_SECONDS = 30
 _WAITING = """
 SELECT t.task_id, t.attempt
 FROM scoring_private.claimable_tasks c JOIN scoring_private.tasks t USING (task_id)
 ORDER BY c.is_fit, c.position, c.task_id
 LIMIT (SELECT greatest(processes - busy, 0) FROM scoring_private.capacity)
-"""
-_PRUNE_MESSAGES = """
-DELETE FROM scoring_private.broker_messages WHERE id IN (
-    SELECT id FROM scoring_private.broker_messages WHERE NOT visible FOR UPDATE SKIP LOCKED
-)
 """
 
 
@@ -38,8 +34,9 @@ class Dispatcher:
     def __init__(self, settings: Settings) -> None:
         self._process = Process(settings, "dispatcher")
         self._engine = self._process.engine
-        self._app = celery_app(settings, self._process.database_url)
+        self._app = celery_app(settings, self._engine)
         self._sent_at: dict[tuple[int, int], float] = {}
+        self._waiting_since: dict[tuple[int, int], float] = {}
 
     def run(self) -> None:
         process = self._process
@@ -67,16 +64,22 @@ class Dispatcher:
         run(self._engine, "SELECT scoring_private.settle()")
         for (job_id,) in run(self._engine, "SELECT scoring_private.apply_policies()"):
             log.info("job %s: enqueued by policy", job_id)
-        run(self._engine, _PRUNE_MESSAGES)
 
     def check_broker(self) -> None:
         try:
             with self._app.connection_for_write() as connection:
                 connection.ensure_connection(max_retries=0)
+                connection.default_channel.queue_declare(self._app.conf.task_default_queue)
         except Exception as error:  # Each transport has errors of its own.
             self._process.problem = f"The broker does not answer: {cause(error)}"
-        else:
-            self._process.problem = None
+            return
+        now = time.monotonic()
+        is_unanswered = now - min(self._waiting_since.values(), default=now) > _UNANSWERED_SECONDS
+        self._process.problem = (
+            "Idle workers do not answer. Check that they have the same SCORING_BROKER_URL."
+            if is_unanswered
+            else None
+        )
 
     def _dispatch_until_stopped(self) -> None:
         pooled = self._engine.raw_connection()
@@ -98,10 +101,12 @@ class Dispatcher:
     def _wake_workers(self) -> None:
         now = time.monotonic()
         self._sent_at = {k: at for k, at in self._sent_at.items() if now - at < _RESEND_SECONDS}
-        for task_id, attempt in run(self._engine, _WAITING):
-            if (task_id, attempt) in self._sent_at:
+        waiting = [(task_id, attempt) for task_id, attempt in run(self._engine, _WAITING)]
+        self._waiting_since = {task: self._waiting_since.get(task, now) for task in waiting}
+        for task in waiting:
+            if task in self._sent_at:
                 continue
-            self._sent_at[task_id, attempt] = now
+            self._sent_at[task] = now
             try:
                 self._app.send_task(WAKE)
             except Exception as error:  # Each transport has errors of its own.

@@ -27,11 +27,9 @@ def status(
 ) -> None:
     """Show the workers and the queue. Fails if the service cannot do work."""
     from scoring.cli.health import problems
-    from scoring.db.connection import open_engine, run
+    from scoring.db.connection import open_engine
 
     engine = open_engine(_running_database(), "status")
-    if run(engine, "SELECT to_regnamespace('scoring') IS NULL")[0][0]:
-        raise ScoringError("The database has no scoring schema. Run `scoring migrate`.")
     if this_host:
         _check_this_host(engine)
         return

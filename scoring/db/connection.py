@@ -1,5 +1,6 @@
 """Connections: few, named, and with no session state, so that a pooler may share them."""
 
+from contextlib import suppress
 from typing import Any
 
 import psycopg2.extensions
@@ -10,30 +11,37 @@ from scoring.errors import ScoringError
 DRIVER_URL = "postgresql+psycopg2://"
 
 
-def engine_options(url: str, name: str) -> dict[str, Any]:
-    """Arguments for `create_engine(DRIVER_URL)`. libpq reads the URL, exactly as psql would."""
-    try:
-        given = psycopg2.extensions.parse_dsn(url.replace(DRIVER_URL, "postgresql://", 1))
-    except psycopg2.ProgrammingError:
-        # libpq's own message would quote the password.
-        raise ScoringError(
-            "The database URL cannot be read. Write it as postgresql://USER:PASSWORD@HOST/DATABASE,"
-            " with special characters percent-encoded."
-        ) from None
-    patient = {"connect_timeout": 10, "keepalives_idle": 30, "keepalives_interval": 5}
-    ours = {"application_name": f"scoring {name}", "client_encoding": "UTF8"}
-    return {
-        "connect_args": patient | given | ours,
-        "isolation_level": "READ COMMITTED",
-        "pool_size": 2,
-        "max_overflow": 1,
-        "pool_pre_ping": True,
-        "hide_parameters": True,
-    }
-
-
 def open_engine(url: str, name: str) -> sa.Engine:
-    return sa.create_engine(DRIVER_URL, **engine_options(url, name))
+    # A machine that vanishes sends no reset, so both an idle and a sending socket need a limit.
+    patient = {
+        "connect_timeout": 10,
+        "keepalives_idle": 30,
+        "keepalives_interval": 5,
+        "tcp_user_timeout": 60_000,
+    }
+    ours = {"application_name": f"scoring {name}", "client_encoding": "UTF8"}
+    return sa.create_engine(
+        DRIVER_URL,
+        connect_args=patient | _read_url(url) | ours,
+        isolation_level="READ COMMITTED",
+        pool_size=2,
+        max_overflow=1,
+        pool_pre_ping=True,
+        hide_parameters=True,
+    )
+
+
+def _read_url(url: str) -> dict[str, str]:
+    """libpq reads the URL, exactly as psql would. Its own messages would quote the password."""
+    with suppress(psycopg2.ProgrammingError):
+        given = psycopg2.extensions.parse_dsn(url.replace(DRIVER_URL, "postgresql://", 1))
+        # After an unescaped @ or /, the rest of a password is taken for one of these.
+        if not any("@" in given.get(part, "") for part in ("host", "port", "dbname")):
+            return given
+    raise ScoringError(
+        "The database URL cannot be read. Write it as postgresql://USER:PASSWORD@HOST/DATABASE,"
+        " with special characters percent-encoded."
+    )
 
 
 def run(engine: sa.Engine, statement: str, **parameters: Any) -> list[sa.Row]:

@@ -9,6 +9,7 @@ from alembic import command
 from alembic.config import Config
 from alembic.script import ScriptDirectory
 from alembic.util import CommandError
+from psycopg2.errors import LockNotAvailable
 
 from scoring.db.connection import open_engine, run
 from scoring.errors import ScoringError
@@ -30,6 +31,13 @@ def upgrade(url: str) -> None:
         raise ScoringError(
             f"The database has a schema that this version does not know ({error})."
             " Install the version of scoring that migrated it, or a later one."
+        ) from None
+    except sa.exc.OperationalError as error:
+        if not isinstance(error.orig, LockNotAvailable):
+            raise
+        raise ScoringError(
+            "Another session holds a lock that the migration needs, so it gave way and changed"
+            " nothing. Run it again when that session has finished."
         ) from None
     finally:
         engine.dispose()

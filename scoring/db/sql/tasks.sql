@@ -269,6 +269,5 @@ END;
 {%- endfor %}
 {{ allow("worker",
     "INSERT ON scoring_private.study_findings, scoring_private.study_curves",
-    "INSERT, UPDATE, DELETE ON scoring_private.broker_queues, scoring_private.broker_messages",
-    "USAGE ON SEQUENCE scoring_private.queue_id_sequence, scoring_private.message_id_sequence",
+    "INSERT, UPDATE, DELETE ON scoring_private.broker_messages",
 ) }}

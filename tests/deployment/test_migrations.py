@@ -1,0 +1,90 @@
+"""Installing as a plain database owner, beside other applications."""
+
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from scoring.db.migrate import known_revision, upgrade
+from tests.support.service import run_scoring
+from tests.support.sql import eventually, psql
+
+OTHER_APPLICATION = """
+CREATE TABLE public.alembic_version (version_num varchar(32) PRIMARY KEY);
+INSERT INTO public.alembic_version VALUES ('theirs');
+CREATE SCHEMA billing;
+CREATE TABLE billing.jobs AS SELECT 1 AS job_id;
+"""
+
+
+def schema_of(server, database, *options):
+    dump = [server.cluster.programs / "pg_dump", *options, server.cluster.url(database)]
+    lines = subprocess.check_output(dump, text=True).splitlines()
+    # Those lines hold a random key.
+    return [line for line in lines if not line.startswith(("\\restrict", "\\unrestrict"))]
+
+
+def test_installs_beside_another_application_and_repeats_without_effect(server):
+    database = server.new_database()
+    url = server.url(database)
+    assert psql(url, "SHOW server_version_num").startswith(str(server.major))
+    assert psql(url, "SHOW is_superuser") == "off"
+    psql(url, OTHER_APPLICATION)
+    theirs = schema_of(server, database)
+
+    upgrade(url)
+    assert schema_of(server, database, "--exclude-schema=scoring*") == theirs
+    assert psql(url, "SELECT extname FROM pg_extension") == "plpgsql"
+    psql(url, "INSERT INTO scoring.patents (patent_id) VALUES ('US1234567')")
+    installed = schema_of(server, database)
+    upgrade(url)
+    assert schema_of(server, database) == installed
+
+
+def test_concurrent_runs_take_turns(server, connect):
+    database = server.new_database()
+    url, watcher = server.url(database), connect(server.cluster.url(database))
+    # Every run is held at the start, so that they certainly overlap.
+    holder = connect(url)
+    holder("BEGIN; SELECT pg_advisory_xact_lock(hashtextextended('scoring migrate', 0))")
+    with ThreadPoolExecutor() as pool:
+        runs = [pool.submit(run_scoring, "migrate", database_url=url) for _ in range(3)]
+        waiting = "SELECT FROM pg_stat_activity WHERE wait_event_type = 'Lock'"
+        eventually(lambda: len(watcher(waiting)) == 3 or any(run.done() for run in runs))
+        holder("ROLLBACK")
+        assert all(known_revision() in run.result().stdout for run in runs)
+    assert watcher.column("TABLE scoring_private.alembic_version") == [known_revision()]
+
+
+def test_a_migration_gives_way_to_a_long_query(server, connect):
+    url = server.url(server.new_database())
+    upgrade(url)
+    reader = connect(url)
+    # As after an upgrade that changed a view.
+    reader("UPDATE scoring_private.definitions SET sha256 = 'older'")
+    reader("BEGIN; TABLE scoring.enterprise_grades")
+    refused = run_scoring("migrate", database_url=url, check=False)
+    assert refused.returncode == 1
+    assert "changed nothing. Run it again" in refused.stderr
+    reader("COMMIT")
+    assert reader.value("SELECT sha256 FROM scoring_private.definitions") == "older"
+    upgrade(url)
+    reader("BEGIN; TABLE scoring.enterprise_grades")
+    # With nothing to do, it takes no lock that the reader holds.
+    upgrade(url)
+
+
+@pytest.fixture(scope="module")
+def printed():
+    return run_scoring("migrate", "--sql").stdout
+
+
+def test_the_printed_sql_installs_the_same_schema(server, printed):
+    by_script, by_command = server.new_database(), server.new_database()
+    psql(server.url(by_script), printed)
+    upgrade(server.url(by_command))
+    expected = schema_of(server, by_command, "--schema-only")
+    assert schema_of(server, by_script, "--schema-only") == expected
+    psql(server.url(by_script), run_scoring("migrate", "--sql", "--since", known_revision()).stdout)
+    assert schema_of(server, by_script, "--schema-only") == expected
+    assert psql(server.url(by_script), "SELECT scoring.enqueue('score', 'patent')") == "1"

@@ -1,0 +1,125 @@
+"""The broker and the database fail. No process may need a restart."""
+
+import signal
+from contextlib import contextmanager
+
+import pytest
+
+from tests.support.rig import results
+from tests.support.service import run_scoring, signal_group
+from tests.support.sql import Sql, eventually
+
+EVERY_FIRM = ("score", "enterprise", '{"all": true}')
+
+
+@contextmanager
+def paused(processes):
+    for process in processes:
+        signal_group(process, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        for process in processes:
+            signal_group(process, signal.SIGCONT)
+
+
+@contextmanager
+def broker_down(rig):
+    if rig.redis:
+        rig.redis.kill()
+    else:
+        rig.sql("ALTER TABLE scoring_private.broker_messages RENAME TO away")
+    try:
+        yield
+    finally:
+        if rig.redis:
+            rig.redis.start()
+        else:
+            rig.sql("ALTER TABLE scoring_private.away RENAME TO broker_messages")
+
+
+def waiting_messages(rig):
+    if rig.redis:
+        return rig.redis.client.llen("scoring")
+    return rig.sql.value("SELECT count(*) FROM scoring_private.broker_messages")
+
+
+def test_repeated_messages_run_nothing_twice(rig, undisturbed):
+    with rig.stalled("chunk") as job_id:
+        rig.send_messages(10)
+        rig.stalled_task(job_id)
+        rig.send_messages(10)
+        eventually(lambda: waiting_messages(rig) == 0)
+    rig.sql.succeeded(job_id)
+    assert results(rig.sql, job_id) == undisturbed
+    assert sorted(task.step for task in rig.tasks(job_id)) == [*["chunk"] * 4, "plan", "publish"]
+
+
+def test_lost_messages_are_sent_again(rig, undisturbed):
+    # Workers that seem alive are sent messages, which wait in the broker while they are paused.
+    with paused(rig.service.workers):
+        rig.sql("UPDATE scoring_private.processes SET alive_until = now() + '1 hour'")
+        job_id = rig.sql.enqueue(*EVERY_FIRM)
+        eventually(lambda: waiting_messages(rig))
+        rig.flush_broker()
+    assert results(rig.sql, rig.sql.succeeded(job_id).job_id) == undisturbed
+
+
+def test_a_job_enqueued_while_the_broker_is_down_runs_later(rig, undisturbed):
+    def status():
+        return run_scoring("status", database_url=rig.url, check=False)
+
+    with broker_down(rig):
+        eventually(lambda: rig.sql("SELECT FROM scoring.workers WHERE problem IS NOT NULL"))
+        job_id = rig.sql.enqueue(*EVERY_FIRM)
+        eventually(lambda: "The broker does not answer" in status().stderr)
+    assert results(rig.sql, rig.sql.succeeded(job_id).job_id) == undisturbed
+    eventually(lambda: status().returncode == 0)
+
+
+def test_a_job_outlives_a_restart_of_the_broker(rig, undisturbed):
+    with rig.stalled("chunk") as job_id:
+        task = rig.stalled_task(job_id)
+        with broker_down(rig):
+            rig.child_of(task).kill()
+        rig.stalled_task(job_id, after_attempt=task.attempt)
+    assert results(rig.sql, rig.sql.succeeded(job_id).job_id) == undisturbed
+
+
+@pytest.mark.parametrize("step", ["chunk", "publish"])
+def test_a_job_outlives_a_crash_of_postgresql(rig, undisturbed, step):
+    with rig.stalled(step) as job_id:
+        task = rig.stalled_task(job_id)
+        rig.crash_database()
+    assert results(rig.sql, rig.sql.succeeded(job_id).job_id) == undisturbed
+    assert rig.task(task.task_id).attempt > task.attempt
+
+
+@pytest.mark.parametrize("table", ["enterprise_results", "drift"], ids=["chunk", "publish"])
+def test_a_job_outlives_a_disk_that_is_full_for_a_moment(rig, undisturbed, table):
+    with rig.disk_full(table):
+        job_id = rig.sql.enqueue(*EVERY_FIRM)
+        eventually(lambda: any(task.failures for task in rig.tasks(job_id)))
+    assert results(rig.sql, rig.sql.succeeded(job_id).job_id) == undisturbed
+
+
+def test_a_disk_that_stays_full_fails_the_job_until_it_is_retried(rig, undisturbed):
+    shown = "SELECT * FROM scoring.enterprise_grades ORDER BY enterprise_id"
+    before = rig.sql(shown)
+    with rig.disk_full("drift"):
+        job = rig.sql.ended(rig.sql.enqueue(*EVERY_FIRM))
+    assert job.error == "Gave up after 5 tries. DiskFull: No space left on device"
+    assert rig.sql(shown) == before
+    again = rig.sql.value("SELECT scoring.retry(%s)", job.job_id)
+    assert results(rig.sql, rig.sql.succeeded(again).job_id) == undisturbed
+
+
+def test_a_rolled_back_enqueue_runs_nothing(rig):
+    with Sql(rig.url) as user:
+        user("BEGIN")
+        job_id = user.enqueue(*EVERY_FIRM)
+        rig.send_messages(2)
+        rig.sql.run_job(*EVERY_FIRM)
+        user("ROLLBACK")
+    rig.sql.run_job(*EVERY_FIRM)
+    assert f"job {job_id} " not in rig.service.logs()
