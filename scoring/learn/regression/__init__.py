@@ -1,0 +1,1 @@
+"""TenrepNN: base learners on subsets, and a network that predicts their residuals."""

@@ -1,0 +1,108 @@
+"""Ridge regression on piecewise-linear curves, some of which may only rise or only fall."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import cholesky, solve, solve_triangular
+from scipy.optimize import nnls
+from scipy.special import ndtr
+
+from scoring.inference.adjusting_forms import Additive, Curve, Floats
+
+MAX_INNER_KNOTS = 8
+MAX_TERMS = 600
+BATCH_ROWS = 8_192
+
+
+@dataclass(frozen=True)
+class _Terms:
+    """A column's terms: a ramp between each two knots, one straight line, and a missing flag."""
+
+    column: int
+    knots: Floats
+    # Shaped (terms, knots), without the flag. Each has a mean of 0 in training.
+    shapes: Floats
+
+    @classmethod
+    def fit(cls, matrix: Floats, column: int, inner_knots: int) -> "_Terms":
+        known = matrix[~np.isnan(matrix[:, column]), column]
+        knots = np.unique(known)
+        if len(knots) > inner_knots + 4:
+            # Counts are mostly 0, and their first steps matter most.
+            shares = [*ndtr(np.linspace(-1.5, 2, inner_knots)), 1]
+            upper = np.quantile(known[known > knots[0]], shares, method="inverted_cdf")
+            knots = np.union1d(knots[: 3 if inner_knots else 1], upper)
+        shapes = np.triu(np.ones((len(knots) - 1, len(knots))), 1)
+        if len(knots) > 2:
+            # Its larger scale all but frees the line from the penalty.
+            shapes = np.vstack([shapes, 3 * (knots - knots[0]) / known.std()])
+        means = [[np.interp(known, knots, shape).mean()] for shape in shapes]
+        return cls(column, knots, shapes - means)
+
+    def design(self, matrix: Floats) -> Floats:
+        curves = [Curve(self.column, self.knots, shape, 0.0) for shape in self.shapes]
+        return np.array([*(curve(matrix) for curve in curves), np.isnan(matrix[:, self.column])])
+
+    def curve(self, coefficients: Floats, direction: int) -> Curve:
+        values, if_missing = coefficients[:-1] @ self.shapes, coefficients[-1]
+        if direction:
+            # Measured from the lowest value, so that having none of something contributes 0.
+            values, if_missing = values - values[0], if_missing - values[0]
+            values = direction * np.maximum.accumulate(direction * values)
+            if_missing = np.clip(if_missing, values.min(), values.max())
+        return Curve(self.column, self.knots, values, float(if_missing))
+
+
+def varying_columns(matrix: Floats) -> list[int]:
+    """The columns that hold at least two different known values."""
+    return np.flatnonzero(np.fmax.reduce(matrix) > np.fmin.reduce(matrix)).tolist()
+
+
+def fit_additive(
+    matrix: Floats, labels: Floats, penalty: float, directions: Mapping[int, int]
+) -> Additive:
+    """`directions` gives, by column, 1 for a curve that never falls and -1 for the opposite."""
+    columns = varying_columns(matrix)
+    if not columns:
+        return Additive(float(labels.mean()), ())
+    inner_knots = int(np.clip(MAX_TERMS // len(columns) - 4, 0, MAX_INNER_KNOTS))
+    terms = [
+        _Terms.fit(matrix, column, MAX_INNER_KNOTS if column in directions else inner_knots)
+        for column in columns
+    ]
+    signs = [[directions.get(term.column, 0)] * len(term.shapes) + [0] for term in terms]
+    sizes = [len(of_column) for of_column in signs]
+
+    # The last row of the design holds the labels, so one product gives both sides of the equations.
+    products, sums = np.zeros((sum(sizes) + 1,) * 2), np.zeros(sum(sizes) + 1)
+    for start in range(0, len(matrix), BATCH_ROWS):
+        rows = slice(start, start + BATCH_ROWS)
+        design = np.vstack([*(term.design(matrix[rows]) for term in terms), labels[rows]])
+        products += design @ design.T
+        sums += design.sum(axis=1)
+    products -= np.outer(sums, sums) / len(matrix)
+    gram = products[:-1, :-1] + penalty * np.eye(sum(sizes))
+    coefficients = _solve_with_signs(gram, products[:-1, -1], np.concatenate(signs))
+
+    curves = tuple(
+        term.curve(of_column, directions.get(term.column, 0))
+        for term, of_column in zip(terms, np.split(coefficients, np.cumsum(sizes)), strict=False)
+    )
+    effects, _ = Additive(0.0, curves).evaluate(matrix)
+    return Additive(float((labels - effects).mean()), curves)
+
+
+def _solve_with_signs(gram: Floats, moments: Floats, signs: Floats) -> Floats:
+    """Least squares in which each coefficient has its sign, unless that is 0."""
+    free, bound = signs == 0, signs != 0
+    coefficients = np.zeros(len(signs))
+    cross = gram[free][:, bound]
+    solved = solve(gram[free][:, free], np.column_stack([moments[free], cross]), assume_a="pos")
+    if bound.any():
+        # With the free coefficients eliminated, the rest is non-negative least squares.
+        root = cholesky(gram[bound][:, bound] - cross.T @ solved[:, 1:])
+        target = solve_triangular(root, moments[bound] - cross.T @ solved[:, 0], trans="T")
+        coefficients[bound] = signs[bound] * nnls(root * signs[bound], target)[0]
+    coefficients[free] = solved[:, 0] - solved[:, 1:] @ coefficients[bound]
+    return coefficients

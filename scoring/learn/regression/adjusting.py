@@ -1,0 +1,197 @@
+"""The Adjusting paradigm, step by step: rank, tune, fit N by K learners, learn their residuals."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from scoring.errors import ScoringError
+from scoring.inference.adjusting import BATCH_ROWS, BaseLearners, Ensemble, Member
+from scoring.inference.adjusting_forms import Additive, Floats
+from scoring.inference.adjusting_views import Views
+from scoring.inference.encoding import TableEncoding
+from scoring.learn.regression import budget
+from scoring.learn.regression.conformal import fit_spread
+from scoring.learn.regression.family import Family, Parameters
+from scoring.learn.regression.residual_network import fit_residual_network
+from scoring.learn.regression.search import Standing, rank_families, tune
+from scoring.learn.regression.subsets import (
+    Cut,
+    Keys,
+    Subsets,
+    fit_monotone_parts,
+    lots,
+    without_columns,
+)
+from scoring.learn.regression.views import fit_views
+
+Progress = Callable[[float], None]
+
+
+def stretch(progress: Progress, start: float, end: float) -> Progress:
+    """Progress for a step that takes the whole from `start` to `end`."""
+    return lambda share: progress(start + share * (end - start))
+
+
+@dataclass(frozen=True)
+class Settings:
+    subset_kind: str
+    subset_count: int
+    # By input: 1 if the prediction must never fall when it rises, and -1 for the opposite.
+    monotone: Mapping[str, int]
+    monotone_network: bool
+    seconds: float
+    seed: int
+    n_jobs: int | None
+
+
+class Adjusting:
+    """One table of labelled rows, and the steps that make an ensemble of it.
+
+    With `earlier`, the rows are encoded and dealt to the subsets as they were for that ensemble,
+    so that its learners can be kept.
+    """
+
+    def __init__(
+        self,
+        table: pa.Table,
+        labels: Floats,
+        keys: Keys,
+        settings: Settings,
+        earlier: tuple[Ensemble, Cut] | None = None,
+    ) -> None:
+        self._table, self._keys, self._settings = table, keys, settings
+        self._earlier = earlier[0] if earlier else None
+        # Any sample is the first rows in this order, so a larger one holds every smaller one.
+        self._order = np.argsort(lots(keys, settings.seed, 0), kind="stable")
+        self._subsets: dict[int, Subsets] = {}
+        if earlier:
+            ensemble, self.cut = earlier
+            self._encoding = ensemble.learners.encoding
+            self._mean, self._scale = ensemble.label_mean, ensemble.label_scale
+            if not self.cut.suits(keys):
+                raise ScoringError("Too few labels are left to refit single learners. Train anew.")
+        else:
+            smallest_sample = keys[self._order[: budget.LEAST_ROWS]]
+            self.cut = Cut.draw(
+                smallest_sample, settings.subset_kind, settings.subset_count, settings.seed
+            )
+            self._encoding = TableEncoding.fit(table)
+            self._mean, self._scale = float(labels.mean()), float(labels.std()) or 1.0
+        self._labels = (labels - self._mean) / self._scale
+        self._directions = _column_directions(self._encoding, settings.monotone)
+
+    def rank(self, candidates: Sequence[Family], progress: Progress) -> list[Standing]:
+        standings = rank_families(self._search_subsets(candidates), candidates, progress)
+        return [replace(standing, rmse=standing.rmse * self._scale) for standing in standings]
+
+    def tune(self, family: Family, candidates: Sequence[Family], progress: Progress) -> Parameters:
+        return tune(self._search_subsets(candidates), family, progress)
+
+    def training_rows(self, families: Sequence[Family]) -> NDArray[np.intp]:
+        """All the rows, or the sample that the budget pays for."""
+        limit = budget.training_rows(
+            self._settings.seconds, families, self._views, self.cut.subsets
+        )
+        return self._order[:limit]
+
+    def fit(
+        self,
+        plan: Sequence[tuple[Family, Parameters]],
+        progress: Progress,
+        only: Collection[str] | None = None,
+    ) -> Ensemble:
+        """Fit the learners, or `only` those named, and then the network and the intervals."""
+        subsets = self._sample(len(self.training_rows([family for family, _ in plan])))
+        members = []
+        for place, (family, parameters) in enumerate(plan):
+            forms = dict(
+                enumerate(self._earlier.learners.members[place].forms if self._earlier else ())
+            )
+            wanted = [
+                subset
+                for subset in range(self.cut.subsets)
+                if only is None or f"{family.name}_{subset + 1}" in only
+            ]
+            step = stretch(progress, 0.9 * place / len(plan), 0.9 * (place + 1) / len(plan))
+            trials = subsets.fit([(family, parameters, subset) for subset in wanted], step)
+            forms |= {subset: trial.store() for subset, trial in zip(wanted, trials, strict=True)}
+            members.append(Member(family.name, parameters, family.view, tuple(forms.values())))
+        learners = BaseLearners(self._encoding, self._views, subsets.monotone_parts, tuple(members))
+
+        rows, predictions = out_of_fold(learners, subsets.encoded, subsets.outside)
+        labels, seed = subsets.labels[rows], self._settings.seed
+        progress(0.93)
+        network = fit_residual_network(predictions, labels, self._settings.monotone_network, seed)
+        progress(0.97)
+        errors = labels - network.corrected(predictions).mean(axis=0)
+        spread = fit_spread(subsets.encoded[rows], errors, seed)
+        progress(1)
+        return Ensemble(learners, network, spread, self._mean, self._scale)
+
+    @cached_property
+    def _views(self) -> Views:
+        if self._earlier:
+            return self._earlier.learners.views
+        rows = self._order[: budget.MAX_SEARCH_ROWS]
+        free = without_columns(self._encoding.transform(self._table.take(rows)), self._directions)
+        return fit_views(self._encoding, free, self._labels[rows])
+
+    def _search_subsets(self, candidates: Sequence[Family]) -> Subsets:
+        seconds = self._settings.seconds
+        limit = budget.search_rows(seconds, candidates, self._views, self.cut.subsets)
+        return self._sample(min(limit, len(self._labels)))
+
+    def _sample(self, size: int) -> Subsets:
+        """When the search had every row, its learners serve again."""
+        if size not in self._subsets:
+            rows, settings = self._order[:size], self._settings
+            encoded, labels = self._encoding.transform(self._table.take(rows)), self._labels[rows]
+            outside = self.cut.outside(self._keys[rows])
+            parts: tuple[Additive, ...] = (
+                self._earlier.learners.monotone_parts
+                if self._earlier
+                else fit_monotone_parts(encoded, labels, outside, self._directions)
+            )
+            subsets = Subsets(
+                encoded,
+                labels,
+                outside,
+                self._views,
+                self._directions,
+                parts,
+                settings.seed,
+                settings.n_jobs,
+            )
+            self._subsets = {size: subsets}
+        return self._subsets[size]
+
+
+def out_of_fold(
+    learners: BaseLearners, encoded: Floats, outside: NDArray[np.bool_]
+) -> tuple[NDArray[np.bool_], Floats]:
+    """The rows that some subset left out, and each family's prediction from those subsets."""
+    batches = [slice(start, start + BATCH_ROWS) for start in range(0, len(encoded), BATCH_ROWS)]
+    sums = np.hstack(
+        [(learners.evaluate(encoded[rows])[0] * outside[:, rows]).sum(axis=1) for rows in batches]
+    )
+    counts = outside.sum(axis=0)
+    return counts > 0, sums[:, counts > 0] / counts[counts > 0]
+
+
+def _column_directions(encoding: TableEncoding, monotone: Mapping[str, int]) -> dict[int, int]:
+    numbers = {
+        encoding.inputs[group]: column
+        for column, group in enumerate(encoding.groups)
+        if not encoding.is_indicator[column]
+    }
+    for name, direction in monotone.items():
+        if name not in numbers or direction not in (-1, 0, 1):
+            raise ScoringError(
+                f"Cannot make {name} monotone with direction {direction!r}. Give 1, -1 or 0 for "
+                f"a column of numbers: {', '.join(numbers)}."
+            )
+    return {numbers[name]: int(direction) for name, direction in monotone.items() if direction}

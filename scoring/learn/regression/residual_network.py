@@ -1,0 +1,109 @@
+"""Train the second layer, which predicts each family's residual from all their predictions."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+from scipy.optimize import nnls
+
+from scoring.inference.adjusting import ResidualNetwork
+from scoring.inference.adjusting_forms import Floats
+
+HIDDEN_UNITS = 10
+MAX_ROWS = 10_000
+MAX_STEPS = 300
+PATIENCE = 40
+LEARNING_RATE = 0.004
+CHECKS = 3
+# How far a family's weight is expected to lie from an equal share.
+WEIGHT_DEVIATION = 0.2
+
+
+def blend_weights(predictions: Floats, labels: Floats) -> tuple[Floats, float]:
+    """Non-negative weights, drawn towards the plain mean, and a bias. Takes (families, rows)."""
+    families = len(predictions)
+    means = predictions.mean(axis=1)
+    pull = ((labels - predictions.mean(axis=0)).std() + 1e-9) / WEIGHT_DEVIATION
+    weights, _ = nnls(
+        np.vstack([predictions.T - means, pull * np.eye(families)]),
+        np.concatenate([labels - labels.mean(), np.full(families, pull / families)]),
+    )
+    return weights, float(labels.mean() - weights @ means)
+
+
+def fit_residual_network(
+    predictions: Floats, labels: Floats, monotone: bool, seed: int
+) -> ResidualNetwork:
+    """Takes predictions shaped (families, rows), made for rows that the learners did not see.
+
+    The output layer starts at 0. A monotone network starts from the best blend and keeps every
+    weight non-negative; the paper's starts from no correction and has no direct path to learn.
+    """
+    random = np.random.default_rng(seed)
+    families = len(predictions)
+    direct, bias = np.eye(families), 0.0
+    hidden = random.normal(0, families**-0.5, (HIDDEN_UNITS, families))
+    if monotone:
+        weights, bias = blend_weights(predictions, labels)
+        direct = np.tile(weights, (families, 1))
+        hidden = 2 * random.dirichlet(np.full(families, 3.0), HIDDEN_UNITS)
+    # Each unit starts out bending at another level of the predictions.
+    levels = np.quantile(labels, np.linspace(0.02, 0.98, HIDDEN_UNITS))
+    start = ResidualNetwork(
+        direct=direct,
+        hidden=hidden,
+        hidden_biases=-(hidden.sum(axis=1) * levels)[:, None],
+        output=np.zeros((families, HIDDEN_UNITS)),
+        output_biases=np.full((families, 1), bias),
+    )
+    rows = random.permutation(len(labels))[:MAX_ROWS]
+    with _one_thread():
+        return _backpropagate(start, predictions[:, rows], labels[rows], monotone)
+
+
+def _backpropagate(
+    start: ResidualNetwork, predictions: Floats, labels: Floats, monotone: bool
+) -> ResidualNetwork:
+    """Copies that each leave out a share of the rows train alongside, and say when to stop."""
+    left_out = torch.arange(len(labels)) % CHECKS == torch.arange(CHECKS + 1)[:, None]
+    row_weights = ~left_out / (~left_out).sum(dim=1, keepdim=True)
+    inputs, targets = torch.tensor(predictions).float(), torch.tensor(labels).float()
+    tensors = [torch.tensor(a).float().repeat(CHECKS + 1, 1, 1) for a in vars(start).values()]
+    direct, hidden, hidden_biases, output, output_biases = tensors
+    learnt = [tensor.requires_grad_() for tensor in (tensors if monotone else tensors[1:])]
+    optimiser = torch.optim.Adam(learnt, lr=LEARNING_RATE)
+
+    best, best_gain, best_step = start, 0.0, 0
+    for step in range(MAX_STEPS):
+        activity = torch.tanh(hidden @ inputs + hidden_biases)
+        errors = direct @ inputs + output @ activity + output_biases - targets
+        losses = errors.detach().mean(dim=1)[left_out] ** 2
+        if step == 0:
+            first_losses = losses
+        # A step counts by what it saves on the left-out rows, less half a standard error.
+        saved = first_losses - losses
+        gain = float(saved.mean() - saved.std() / len(saved) ** 0.5 / 2)
+        if gain > best_gain:
+            best = ResidualNetwork(*(tensor[-1].detach().double().numpy() for tensor in tensors))
+            best_gain, best_step = gain, step
+        elif step > best_step + PATIENCE:
+            break
+        optimiser.zero_grad()
+        (errors.square().mean(dim=1) * row_weights).sum().backward()
+        optimiser.step()
+        if monotone:
+            for weights in (direct, hidden, output):
+                weights.detach().clamp_(min=0)
+    return best
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """More threads would add up the gradients in another order, and give another model."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)

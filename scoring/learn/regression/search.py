@@ -1,0 +1,121 @@
+"""The leaderboard, the choice of families, and the two-level grid."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from scoring.inference.adjusting_forms import Floats
+from scoring.learn.regression.family import Family, Parameters
+from scoring.learn.regression.residual_network import blend_weights
+from scoring.learn.regression.subsets import Subsets
+
+# Families are compared on as many subsets as it takes to leave out this many rows.
+RANKING_ROWS = 3_000
+TUNING_ROWS = 1_000
+# On fewer rows a grid would pick among noise.
+LEAST_ROWS_TO_TUNE = 500
+# Estimated seconds for one family's grid, beyond which it uses one subset only.
+GRID_SECONDS = 4.0
+LEAST_FAMILIES, MAX_FAMILIES = 3, 5
+# The share of the blend's RMSE that a family must save: in any case, and for each microsecond
+# that it adds to the scoring of a row.
+LEAST_GAIN, GAIN_PER_MICROSECOND = 2e-4, 4e-4
+
+
+@dataclass(frozen=True)
+class Standing:
+    """A family's error with its default parameters, on rows outside its subsets."""
+
+    family: str
+    rmse: float
+    is_chosen: bool
+
+
+def ranking_subsets(rows: int, subsets: int) -> int:
+    return min(subsets, -(-RANKING_ROWS * subsets // rows))
+
+
+def rank_families(
+    subsets: Subsets, candidates: Sequence[Family], progress: Callable[[float], None]
+) -> list[Standing]:
+    """Best first. The chosen ones are those that do best together, which is not the first N."""
+    used = ranking_subsets(len(subsets.labels), len(subsets.outside))
+    trials = subsets.fit(
+        [(family, family.defaults, subset) for family in candidates for subset in range(used)],
+        progress,
+    )
+    by_family = [trials[start : start + used] for start in range(0, len(trials), used)]
+    errors = np.array([subsets.errors(of_family) for of_family in by_family])
+    costs = np.array([np.mean([trial.scoring_cost for trial in own]) for own in by_family])
+    labels = np.concatenate([subsets.labels[outside] for outside in subsets.outside[:used]])
+    chosen = _choose(labels - errors, labels, costs * len(subsets.outside))
+    standings = [
+        Standing(family.name, _rmse(errors[place]), place in chosen)
+        for place, family in enumerate(candidates)
+    ]
+    return sorted(standings, key=lambda standing: standing.rmse)
+
+
+def _choose(predictions: Floats, labels: Floats, costs: Floats) -> list[int]:
+    def loss(places: list[int]) -> float:
+        weights, bias = blend_weights(predictions[places], labels)
+        price = (LEAST_GAIN + GAIN_PER_MICROSECOND * costs[places]).sum()
+        return _rmse(labels - weights @ predictions[places] - bias) * (1 + price)
+
+    chosen: list[int] = []
+    while len(chosen) < min(MAX_FAMILIES, len(costs)):
+        best = min(([*chosen, new] for new in range(len(costs)) if new not in chosen), key=loss)
+        if len(chosen) >= LEAST_FAMILIES and loss(best) >= loss(chosen):
+            break
+        chosen = best
+    return chosen
+
+
+def grid_points(family: Family) -> int:
+    return 3 ** len(family.ladders) + 2 * len(family.ladders)
+
+
+def tune(subsets: Subsets, family: Family, progress: Callable[[float], None]) -> Parameters:
+    """Every second rung around the defaults, then the rungs next to the best of those."""
+    rows, count = len(subsets.labels), len(subsets.outside)
+    if rows < LEAST_ROWS_TO_TUNE:
+        return family.defaults
+    seconds = grid_points(family) * family.seconds(rows, len(subsets.views.sources(family.view)))
+    used = int(np.clip(min(-(-TUNING_ROWS * count // rows), GRID_SECONDS // seconds), 1, count))
+    ladders = list(family.ladders.values())
+
+    def parameters(point: tuple[int, ...]) -> Parameters:
+        return {
+            name: family.ladders[name][rung]
+            for name, rung in zip(family.ladders, point, strict=True)
+        }
+
+    def best_of(points: list[tuple[int, ...]], start: float) -> tuple[int, ...]:
+        """The first point stands unless another beats it by more than a standard error."""
+        points = [
+            point
+            for point in dict.fromkeys(points)
+            if all(0 <= rung < len(ladder) for rung, ladder in zip(point, ladders, strict=True))
+        ]
+        jobs = [(family, parameters(point), subset) for point in points for subset in range(used)]
+        trials = subsets.fit(jobs, lambda share: progress(start + share / 2))
+        losses = np.array(
+            [subsets.errors(trials[at : at + used]) ** 2 for at in range(0, len(trials), used)]
+        )
+        gains = losses[0] - losses
+        return points[np.argmax(gains.mean(axis=1) - gains.std(axis=1) / np.sqrt(gains.shape[1]))]
+
+    middles = [len(ladder) // 2 for ladder in ladders]
+    coarse = best_of(list(product(*((rung, rung - 2, rung + 2) for rung in middles))), 0)
+    neighbours = [
+        (*coarse[:axis], coarse[axis] + step, *coarse[axis + 1 :])
+        for axis in range(len(coarse))
+        for step in (-1, 1)
+    ]
+    return parameters(best_of([coarse, *neighbours], 0.5))
+
+
+def _rmse(errors: Floats) -> float:
+    return float(np.sqrt(np.mean(errors**2)))

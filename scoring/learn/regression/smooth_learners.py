@@ -1,0 +1,101 @@
+"""The families that fit smooth functions, and so err differently from trees."""
+
+import numpy as np
+from scipy.linalg import solve
+from scipy.spatial.distance import cdist
+from sklearn.neural_network import MLPRegressor
+
+from scoring.inference.adjusting_forms import Additive, Floats, KernelSum, Network
+from scoring.learn.regression.additive import fit_additive
+from scoring.learn.regression.family import Task, Trial
+
+LAYERS = (64, 48)
+MAX_EPOCHS = 150
+PATIENCE = 10
+# An epoch over more rows than this takes a random draw of them.
+EPOCH_ROWS = 16_384
+AVERAGING_RATE = 0.2
+
+CENTRES = 400
+RELEVANCE_ROWS = 600
+BATCH_ROWS = 8_192
+
+
+def fit_spline_ridge(task: Task, penalty: float) -> Trial:
+    form = fit_additive(task.X, task.y, penalty, {})
+    return _trial(form, task, 0.01 * len(form.curves))
+
+
+def fit_network(task: Task, penalty: float) -> Trial:
+    """Keeps a running average of the weights, which is steadier than any one epoch's."""
+    random = np.random.RandomState(task.seed)
+    X, y = task.X.astype(np.float32), task.y.astype(np.float32)
+    batch_size = min(len(y), 128 if len(y) < 2_000 else 256)
+    model = MLPRegressor(
+        hidden_layer_sizes=LAYERS,
+        alpha=penalty * batch_size / 128,
+        batch_size=batch_size,
+        learning_rate_init=0.005,
+        shuffle=False,
+        random_state=random,
+    )
+    average: list[np.ndarray] = []
+    best_error, best_epoch = np.inf, 0
+    for epoch in range(MAX_EPOCHS):
+        # Whole batches only: a last one of a few rows would be penalised many times as hard.
+        rows = random.permutation(len(y))[: min(len(y) // batch_size * batch_size, EPOCH_ROWS)]
+        model.partial_fit(X[rows], y[rows])
+        latest = [layer.T for layer in model.coefs_] + [bias[:, None] for bias in model.intercepts_]
+        rate = max(AVERAGING_RATE, 1 / (epoch + 1))
+        average = [
+            np.ascontiguousarray((1 - rate) * old + rate * new)
+            for old, new in zip(average or latest, latest, strict=True)
+        ]
+        network = Network(tuple(average[: len(LAYERS) + 1]), tuple(average[len(LAYERS) + 1 :]))
+        error = np.mean((network.evaluate(task.X_outside)[0] - task.y_outside) ** 2)
+        if error < best_error * 0.9998:
+            best, best_error, best_epoch = network, error, epoch
+        elif epoch > 1.2 * best_epoch + PATIENCE:
+            break
+    return _trial(best, task, sum(layer.size for layer in best.weights) / 16_000)
+
+
+def fit_kernel_ridge(task: Task, penalty: float) -> Trial:
+    """Nyström kernel ridge, with each column scaled by how much a first fit depends on it."""
+    order = np.random.default_rng(task.seed).permutation(len(task.y))
+    bias, softness = float(task.y.mean()), 0.01
+    sample = order[:RELEVANCE_ROWS]
+    scales = _relevance(task.X[sample], task.y[sample] - bias, softness)
+    scales /= 3 * np.sqrt((task.X * scales).var(axis=0).sum())
+    rows = task.X * scales
+    centres = np.unique(rows[order[:CENTRES]], axis=0)
+
+    gram = penalty * (_nearness(centres, centres, softness) + 1e-6 * np.eye(len(centres)))
+    moments = np.zeros(len(centres))
+    for start in range(0, len(rows), BATCH_ROWS):
+        nearness = _nearness(rows[start : start + BATCH_ROWS], centres, softness)
+        gram += nearness.T @ nearness
+        moments += nearness.T @ (task.y[start : start + BATCH_ROWS] - bias)
+    weights = np.linalg.solve(gram, moments)
+    arrays = (values.astype(np.float32) for values in (scales[:, None], centres, weights))
+    form = KernelSum(bias, next(arrays), next(arrays), next(arrays), softness)
+    return _trial(form, task, len(centres) * (1 + centres.shape[1] / 40) / 1_000)
+
+
+def _relevance(X: Floats, y: Floats, softness: float) -> Floats:
+    """The size of a kernel fit's slope along each column, and never quite 0."""
+    rows = X / (3 * np.sqrt(X.var(axis=0).sum()) or 1)
+    nearness = _nearness(rows, rows, softness)
+    weights = solve(nearness + 0.1 * np.eye(len(y)), y, assume_a="pos")
+    pulls = weights * nearness**3 / (1 - nearness)
+    slopes = pulls @ rows - pulls.sum(axis=1, keepdims=True) * rows
+    sizes = np.sqrt((slopes**2).mean(axis=0))
+    return sizes / (sizes.max() or 1) + 0.01
+
+
+def _nearness(rows: Floats, centres: Floats, softness: float) -> Floats:
+    return 1 / (1 + np.sqrt(cdist(rows, centres, "sqeuclidean") + softness))
+
+
+def _trial(form: Additive | Network | KernelSum, task: Task, scoring_cost: float) -> Trial:
+    return Trial(form.evaluate(task.X_outside)[0], scoring_cost, lambda: form)

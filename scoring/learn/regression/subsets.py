@@ -1,0 +1,141 @@
+"""The K subsets of the training rows, and the learners fitted on them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import count
+from zlib import crc32
+
+import numpy as np
+from joblib import Parallel, delayed
+from numpy.typing import NDArray
+from pandas.util import hash_array
+
+from scoring.inference.adjusting_forms import Additive, Floats
+from scoring.inference.adjusting_views import View, Views
+from scoring.inference.trees import constant_trees
+from scoring.learn.regression.additive import fit_additive, varying_columns
+from scoring.learn.regression.family import Family, Parameters, Task, Trial
+
+Keys = NDArray[np.uint64]
+
+# A sampled subset leaves out as many rows as a bootstrap does.
+SAMPLED_OUTSIDE = np.exp(-1)
+MONOTONE_PENALTY = 10.0
+
+
+def lots(keys: Keys, *salt: int) -> Floats:
+    """For each key a number from 0 to 1, which depends on nothing but the key and the salt."""
+    return hash_array(keys ^ np.random.SeedSequence(salt).generate_state(1, np.uint64)) / 2.0**64
+
+
+@dataclass(frozen=True)
+class Cut:
+    """How rows are dealt to the subsets. A key keeps its place when other rows come and go."""
+
+    kind: str
+    subsets: int
+    seed: int
+    attempt: int
+
+    @classmethod
+    def draw(cls, keys: Keys, kind: str, subsets: int, seed: int) -> "Cut":
+        cuts = (cls(kind, subsets, seed, attempt) for attempt in count())
+        return next(cut for cut in cuts if cut.suits(keys))
+
+    def outside(self, keys: Keys) -> NDArray[np.bool_]:
+        """Shaped (subsets, rows): the rows that each subset leaves out."""
+        if self.kind == "folds":
+            folds = (lots(keys, self.seed, self.attempt, 1) * self.subsets).astype(int)
+            return folds == np.arange(self.subsets)[:, None]
+        draws = [lots(keys, self.seed, self.attempt, 2 + subset) for subset in range(self.subsets)]
+        return np.array(draws) < SAMPLED_OUTSIDE
+
+    def suits(self, keys: Keys) -> bool:
+        left_out = self.outside(keys).sum(axis=1)
+        return bool(left_out.min() >= 1 and left_out.max() <= len(keys) - 2)
+
+
+def without_columns(encoded: Floats, directions: Mapping[int, int]) -> Floats:
+    """The matrix with its monotone columns blanked, so that no family can use them."""
+    blanked = encoded.copy(order="F")
+    blanked[:, list(directions)] = 0
+    return blanked
+
+
+def fit_monotone_parts(
+    encoded: Floats, labels: Floats, outside: NDArray[np.bool_], directions: Mapping[int, int]
+) -> tuple[Additive, ...]:
+    """For each subset, the monotone columns' curves from an additive fit of all the columns."""
+    if not directions:
+        return (Additive(0.0, ()),) * len(outside)
+    fits = [
+        fit_additive(encoded[~out], labels[~out], MONOTONE_PENALTY, directions) for out in outside
+    ]
+    return tuple(
+        Additive(0.0, tuple(curve for curve in fit.curves if curve.column in directions))
+        for fit in fits
+    )
+
+
+@dataclass
+class Subsets:
+    encoded: Floats
+    labels: Floats
+    outside: NDArray[np.bool_]
+    views: Views
+    directions: Mapping[int, int]
+    monotone_parts: tuple[Additive, ...]
+    seed: int
+    n_jobs: int | None
+    _matrices: dict[View, Floats] = field(default_factory=dict)
+    _trials: dict[tuple[str, str, int], Trial] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        # What the families have to explain, for each subset.
+        self._targets = [
+            self.labels - part.evaluate(self.encoded)[0] for part in self.monotone_parts
+        ]
+
+    def fit(
+        self, wanted: Sequence[tuple[Family, Parameters, int]], progress: Callable[[float], None]
+    ) -> list[Trial]:
+        """A learner for each family, parameters and subset. None is fitted twice."""
+        keys = [(family.name, repr(sorted(given.items())), k) for family, given, k in wanted]
+        new = {key: job for key, job in zip(keys, wanted, strict=True) if key not in self._trials}
+        for view in {family.view for family, _, _ in new.values()} - set(self._matrices):
+            free = without_columns(self.encoded, self.directions)
+            self._matrices[view] = self.views.matrix(view, free)
+        parallel = Parallel(self.n_jobs, backend="threading", return_as="generator")
+        trials = parallel(delayed(self._fit_one)(*job) for job in new.values())
+        for done, (key, trial) in enumerate(zip(new, trials, strict=True), start=1):
+            self._trials[key] = trial
+            progress(done / len(new))
+        return [self._trials[key] for key in keys]
+
+    def errors(self, trials: Sequence[Trial]) -> Floats:
+        """Label less prediction outside the first subsets, given one learner for each."""
+        return np.concatenate(
+            [
+                targets[outside] - trial.predictions
+                for targets, outside, trial in zip(
+                    self._targets, self.outside, trials, strict=False
+                )
+            ]
+        )
+
+    def _fit_one(self, family: Family, parameters: Parameters, subset: int) -> Trial:
+        matrix, targets = self._matrices[family.view], self._targets[subset]
+        outside = self.outside[subset]
+        entropy = np.random.SeedSequence([self.seed, crc32(family.name.encode()), subset])
+        task = Task(
+            matrix[~outside],
+            targets[~outside],
+            matrix[outside],
+            targets[outside],
+            seed=int(entropy.generate_state(1)[0] >> 1),
+        )
+        # The libraries work in float32, and some refuse data in which nothing varies.
+        if np.ptp(task.y) < 1e-5 or not varying_columns(task.X.astype(np.float32)):
+            mean = float(task.y.mean())
+            return Trial(np.full(outside.sum(), mean), 0.0, lambda: constant_trees(1, mean))
+        return family.fit(task, **parameters)

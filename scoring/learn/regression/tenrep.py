@@ -1,0 +1,211 @@
+"""TenrepNN as a scikit-learn estimator."""
+
+from collections.abc import Collection, Mapping, Sequence
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+from pandas.util import hash_array
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils import Tags, check_random_state, check_scalar
+from sklearn.utils.validation import check_consistent_length, check_is_fitted
+from threadpoolctl import threadpool_limits
+
+from scoring.errors import ScoringError
+from scoring.inference.adjusting import Ensemble, Estimates
+from scoring.inference.adjusting_forms import Floats
+from scoring.learn.regression.adjusting import Adjusting, Progress, Settings, stretch
+from scoring.learn.regression.catalogue import FAMILIES, PAPER_FAMILIES, find_families
+from scoring.learn.regression.family import Family, Parameters
+from scoring.learn.regression.search import Standing
+from scoring.learn.regression.subsets import Cut, Keys
+from scoring.learn.tables import read_table, read_training_table
+
+MAX_SUBSETS = 20
+
+
+def _ignore(share: float) -> None:
+    pass
+
+
+class TenrepNNRegressor(RegressorMixin, BaseEstimator):
+    """N families of learners on K subsets, corrected by a network that predicts their residuals.
+
+    Parameters
+    ----------
+    method : "default" or "paper"
+        "paper" keeps the three boosters and leaves the network unconstrained.
+    families : names from `catalogue.FAMILIES` or `Family` objects, optional
+        Fit these, and not the winners of the leaderboard.
+    parameters : mapping from a family's name to its parameters, optional
+        These families are not tuned. `parameters_` of an earlier fit may be given.
+    n_subsets : int
+    subsets : "folds" or "sampling"
+    monotone : mapping from a column's name to 1 or -1, optional
+        The prediction never falls (1) or never rises (-1) when that column rises. The columns of
+        an array are named x0, x1 and so on.
+    time_budget : float
+        CPU seconds. Rows are sampled where an estimate from the table's size exceeds them.
+    random_state : int, RandomState or None
+    n_jobs : int or None
+        Learners fitted at a time. It does not change the result.
+
+    Attributes
+    ----------
+    ensemble_ : the fitted model as plain arrays
+    leaderboard_ : list of `Standing`, best first; empty if `families` was given
+    parameters_ : the parameters of each family that was fitted
+    cut_ : how the rows were dealt to the subsets
+    rows_used_ : the positions of the rows that were learnt from
+    """
+
+    def __init__(
+        self,
+        *,
+        method: str = "default",
+        families: Sequence[str | Family] | None = None,
+        parameters: Mapping[str, Parameters] | None = None,
+        n_subsets: int = 5,
+        subsets: str = "folds",
+        monotone: Mapping[str, int] | None = None,
+        time_budget: float = 300.0,
+        random_state: int | np.random.RandomState | None = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.method = method
+        self.families = families
+        self.parameters = parameters
+        self.n_subsets = n_subsets
+        self.subsets = subsets
+        self.monotone = monotone
+        self.time_budget = time_budget
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any, keys: Any = None, progress: Progress | None = None) -> Self:
+        """`keys` are unique names by which rows keep their subsets from one fit to the next.
+
+        `progress` is called with the finished share of the work, and may raise to stop it.
+        """
+        progress = progress or _ignore
+        with threadpool_limits(1):
+            adjusting = self._prepare(X, y, keys)
+            self.leaderboard_: list[Standing] = []
+            if self.families is None:
+                candidates = list(FAMILIES.values())
+                self.leaderboard_ = self._rank(adjusting, candidates, stretch(progress, 0, 0.4))
+                families = find_families(row.family for row in self.leaderboard_ if row.is_chosen)
+            else:
+                candidates = families = find_families(self.families)
+
+            plan, given = [], self.parameters or {}
+            ends = np.linspace(0.4 * bool(self.leaderboard_), 0.7, len(families) + 1)
+            for place, family in enumerate(families):
+                if family.name in given:
+                    plan.append((family, family.defaults | dict(given[family.name])))
+                else:
+                    step = stretch(progress, ends[place], ends[place + 1])
+                    plan.append((family, adjusting.tune(family, candidates, step)))
+            start = 0.7 if self.leaderboard_ or len(given) < len(plan) else 0
+            self._keep(adjusting, adjusting.fit(plan, stretch(progress, start, 1)), families)
+        return self
+
+    def refit(
+        self,
+        X: Any,
+        y: Any,
+        learners: Collection[str],
+        earlier: tuple[Ensemble, Cut] | None = None,
+        keys: Any = None,
+        progress: Progress | None = None,
+    ) -> Self:
+        """Fit again only the named learners, such as "xgboost_2", and the network.
+
+        The others come from the last fit, or from `earlier`: an `ensemble_` and its `cut_`. Give
+        new labels or another `random_state`, or the same learners result. Without `keys` the
+        earlier rows must keep their positions.
+        """
+        if earlier is None:
+            check_is_fitted(self)
+            earlier = self.ensemble_, self.cut_
+        names, members = earlier[0].learners.names, earlier[0].learners.members
+        if unknown := sorted(set(learners) - set(names)):
+            raise ScoringError(
+                f"The model has no learner {', '.join(unknown)}. Choose from {', '.join(names)}."
+            )
+        own = {family.name: family for family in self.families or () if isinstance(family, Family)}
+        families = find_families(own.get(member.family, member.family) for member in members)
+        plan = list(zip(families, (member.parameters for member in members), strict=True))
+        with threadpool_limits(1):
+            adjusting = self._prepare(X, y, keys, earlier)
+            self._keep(adjusting, adjusting.fit(plan, progress or _ignore, learners), families)
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        return self._estimate(X).predictions
+
+    def predict_interval(self, X: Any) -> Floats:
+        """The lower and upper end of each row's 90% conformal interval."""
+        estimates = self._estimate(X)
+        return estimates.predictions[:, None] + np.outer(estimates.half_widths, [-1, 1])
+
+    def predict_learners(self, X: Any) -> Floats:
+        """Each base learner's prediction, in the order of `ensemble_.learners.names`."""
+        return self._estimate(X).base
+
+    def predict_residuals(self, X: Any) -> Floats:
+        """What the network adds to each base learner's prediction."""
+        return self._estimate(X).residuals
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _estimate(self, X: Any) -> Estimates:
+        check_is_fitted(self, "ensemble_")
+        return self.ensemble_.estimate(read_table(self, X))
+
+    def _rank(
+        self, adjusting: Adjusting, candidates: list[Family], progress: Progress
+    ) -> list[Standing]:
+        standings = adjusting.rank(candidates, progress)
+        if self.method == "paper":
+            return [Standing(s.family, s.rmse, s.family in PAPER_FAMILIES) for s in standings]
+        return standings
+
+    def _keep(self, adjusting: Adjusting, ensemble: Ensemble, families: list[Family]) -> None:
+        self.ensemble_, self.cut_ = ensemble, adjusting.cut
+        self.parameters_ = {m.family: m.parameters for m in ensemble.learners.members}
+        self.rows_used_ = np.sort(adjusting.training_rows(families))
+
+    def _prepare(
+        self, X: Any, y: Any, keys: Any, earlier: tuple[Ensemble, Cut] | None = None
+    ) -> Adjusting:
+        if self.method not in ("default", "paper"):
+            raise ScoringError(f'method is {self.method!r}. Give "default" or "paper".')
+        if self.subsets not in ("folds", "sampling"):
+            raise ScoringError(f'subsets is {self.subsets!r}. Give "folds" or "sampling".')
+        check_scalar(self.n_subsets, "n_subsets", Integral, min_val=2, max_val=MAX_SUBSETS)
+        check_scalar(self.time_budget, "time_budget", Real, min_val=1)
+        table, labels = read_training_table(self, X, y, min_rows=2 * self.n_subsets)
+        settings = Settings(
+            subset_kind=self.subsets,
+            subset_count=self.n_subsets,
+            monotone=self.monotone or {},
+            monotone_network=self.method == "default" or any((self.monotone or {}).values()),
+            seconds=self.time_budget,
+            seed=check_random_state(self.random_state).randint(2**31),
+            n_jobs=self.n_jobs,
+        )
+        return Adjusting(table, labels, _hashed(keys, labels), settings, earlier)
+
+
+def _hashed(keys: Any, labels: Floats) -> Keys:
+    if keys is None:
+        return np.arange(len(labels), dtype=np.uint64)
+    check_consistent_length(keys, labels)
+    hashed = hash_array(np.asarray(keys, object), categorize=False)
+    if len(np.unique(hashed)) < len(hashed):
+        raise ScoringError("Some keys are given twice. Give each row a key of its own.")
+    return hashed

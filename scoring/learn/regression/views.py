@@ -1,0 +1,54 @@
+"""Learn the scalings and the pairs of columns from which the families' matrices are made."""
+
+from itertools import combinations
+
+import numpy as np
+from scipy.special import ndtr
+from sklearn.ensemble import ExtraTreesRegressor
+
+from scoring.inference.adjusting_forms import Curve, Floats
+from scoring.inference.adjusting_views import Views
+from scoring.inference.encoding import TableEncoding
+from scoring.learn.regression.additive import varying_columns
+
+NORMAL_SCORES = np.linspace(-3, 3, 41)
+LEAST_FLAGGED_ROWS = 5
+MAX_PAIRED_COLUMNS = 12
+LEAST_PAIRED_VALUES = 5
+
+
+def fit_views(encoding: TableEncoding, encoded: Floats, labels: Floats) -> Views:
+    """A column that is constant in `encoded` is left out of all that is derived."""
+    scalings = tuple(_scaling(encoded, column) for column in varying_columns(encoded))
+    missing = np.isnan(encoded).sum(axis=0)
+    # The indicators of a text are missing together, so its first one speaks for all.
+    is_first = np.diff(encoding.groups, prepend=-1) > 0
+    flagged = np.flatnonzero(is_first & (missing >= LEAST_FLAGGED_ROWS) & (missing < len(encoded)))
+
+    paired = np.flatnonzero([len(scaling.knots) >= LEAST_PAIRED_VALUES for scaling in scalings])
+    if len(paired) > MAX_PAIRED_COLUMNS:
+        scaled = np.nan_to_num(np.column_stack([scalings[place](encoded) for place in paired]))
+        forest = ExtraTreesRegressor(20, max_leaf_nodes=64, max_features=0.5, random_state=0)
+        order = np.argsort(-forest.fit(scaled, labels).feature_importances_, kind="stable")
+        paired = np.sort(paired[order[:MAX_PAIRED_COLUMNS]])
+    pairs = np.array(list(combinations(paired, 2)), np.int64).reshape(-1, 2)
+    return Views(encoded.shape[1], scalings, flagged, pairs)
+
+
+def _scaling(encoded: Floats, column: int) -> Curve:
+    """Half normal scores, which tame any shape, and half the values, which keep their spacing."""
+    known = encoded[~np.isnan(encoded[:, column]), column]
+    distinct = np.unique(known)
+    if len(distinct) == 2:
+        return Curve(column, distinct, np.array([0, 1]) - np.mean(known == distinct[1]), np.nan)
+    quantiles = np.quantile(known, [0, *ndtr(NORMAL_SCORES[1:-1]), 1], method="inverted_cdf")
+    knots, places = np.unique(quantiles, return_inverse=True)
+    low, middle, high = np.quantile(known, [0.1, 0.5, 0.9])
+    values = np.zeros(len(knots))
+    for shape in (
+        np.bincount(places, NORMAL_SCORES) / np.bincount(places),
+        np.arcsinh((knots - middle) / (high - low or np.ptp(knots))),
+    ):
+        scaled = np.interp(known, knots, shape)
+        values += (shape - scaled.mean()) / scaled.std() / 2
+    return Curve(column, knots, values, np.nan)
