@@ -1,0 +1,1 @@
+"""Classifiers of rare events: the published cost-sensitive forest, and a blend."""

@@ -1,0 +1,66 @@
+"""What the two classifiers share: their input, and their account of progress."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted
+
+from scoring.errors import ScoringError
+from scoring.learn.rare.splits import Groups, Mask, number_groups
+from scoring.learn.tables import read_table, read_training_table
+
+Progress = Callable[[float], None]
+
+
+class Steps:
+    """Reports the finished share of a known number of steps."""
+
+    def __init__(self, total: int, progress: Progress | None) -> None:
+        self._total, self._done, self._progress = total, 0, progress
+
+    def __call__(self) -> None:
+        self._done += 1
+        if self._progress is not None:
+            self._progress(min(self._done / self._total, 1.0))
+
+
+def within(progress: Progress, start: float, end: float) -> Progress:
+    """The progress of a part that takes the whole from `start` to `end`."""
+    return lambda share: progress(start + share * (end - start))
+
+
+class RareClassifier(ClassifierMixin, BaseEstimator):
+    """Two classes, of which the later in sorted order is the event."""
+
+    random_state: Any
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.classifier_tags.multi_class = False
+        return tags
+
+    def _read_training(
+        self, X: Any, y: ArrayLike, groups: ArrayLike | None
+    ) -> tuple[pa.Table, Mask, Groups]:
+        table, targets = read_training_table(self, X, y, min_rows=2)
+        check_classification_targets(targets)
+        self.classes_, codes = np.unique(targets, return_inverse=True)
+        if len(self.classes_) == 1:
+            raise ScoringError("y has one class. Give rows of both classes.")
+        if len(self.classes_) > 2:
+            raise ScoringError("Only binary classification is supported. Give y two classes.")
+        return table, codes == 1, number_groups(groups, codes == 1)
+
+    def _read(self, X: Any) -> pa.Table:
+        check_is_fitted(self, "blend_")
+        return read_table(self, X)
+
+    def _draw_seed(self) -> int:
+        return int(check_random_state(self.random_state).randint(2**31 - 1))

@@ -1,0 +1,66 @@
+"""Blend weights and the sigmoid, both fitted on rows that the models did not see."""
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit, logit
+
+from scoring.learn.rare.metrics import Floats
+from scoring.learn.rare.splits import Mask
+
+# Shares weight between similar members, where few positives would pick one by chance.
+_BLEND_PENALTY = 4.0
+_SIGMOID_PENALTY = 0.01
+# A member below this share of the blend is not worth its scoring time.
+_LEAST_SHARE = 0.06
+# Calibration must not undo the ranking.
+_LEAST_SLOPE = 1e-3
+
+
+def fit_blend(log_odds: Floats, labels: Mask) -> Floats:
+    """A weight of zero or more for each column, by penalised logistic regression."""
+    spreads = _spreads(log_odds)
+    weights, _ = _fit_logistic(log_odds, labels, _BLEND_PENALTY, _LEAST_SLOPE)
+    kept = weights * spreads >= _LEAST_SHARE * (weights @ spreads)
+    weights[~kept] = 0
+    weights[kept], _ = _fit_logistic(log_odds[:, kept], labels, _BLEND_PENALTY, _LEAST_SLOPE)
+    return weights
+
+
+def fit_sigmoid(log_odds: Floats, labels: Mask) -> tuple[float, float]:
+    """Platt's slope and intercept. His softened labels keep separable classes finite."""
+    positives, negatives = labels.sum(), (~labels).sum()
+    targets = np.where(labels, (positives + 1) / (positives + 2), 1 / (negatives + 2))
+    slope, intercept = _fit_logistic(log_odds[:, None], targets, _SIGMOID_PENALTY, _LEAST_SLOPE)
+    return float(slope[0]), intercept
+
+
+def _spreads(columns: Floats) -> Floats:
+    spreads = columns.std(axis=0)
+    return np.where(spreads > 1e-9, spreads, 1.0)
+
+
+def _fit_logistic(
+    columns: Floats, targets: Floats | Mask, penalty: float, least: float
+) -> tuple[Floats, float]:
+    centres, spreads = columns.mean(axis=0), _spreads(columns)
+    standard = (columns - centres) / spreads
+
+    def loss_and_gradient(parameters: Floats) -> tuple[float, Floats]:
+        weights = parameters[1:]
+        margins = parameters[0] + standard @ weights
+        errors = expit(margins) - targets
+        loss = np.sum(np.logaddexp(0, margins) - targets * margins)
+        return (
+            loss + penalty * (weights @ weights) / 2,
+            np.r_[errors.sum(), errors @ standard + penalty * weights],
+        )
+
+    fitted = minimize(
+        loss_and_gradient,
+        np.r_[logit(targets.mean()), np.full(len(centres), least)],
+        jac=True,
+        method="L-BFGS-B",
+        bounds=[(None, None)] + [(least, None)] * len(centres),
+    ).x
+    weights = fitted[1:] / spreads
+    return weights, float(fitted[0] - weights @ centres)

@@ -1,0 +1,107 @@
+"""The training rows in the forms that the members take, and the blend made of fitted members."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy import sparse
+from scipy.special import ndtri
+
+from scoring.inference.blend import Blend, LinearTerm, TreeTerm
+from scoring.inference.blend_features import Features
+from scoring.inference.columns import is_text
+from scoring.inference.encoding import TableEncoding
+from scoring.inference.text import Vocabulary
+from scoring.inference.text_tokens import tokenise
+from scoring.learn.rare.metrics import Floats, thin
+
+# A text with more values than this is free text, which only the linear members read.
+MAX_CATEGORIES = 64
+# Fewer gaps than this in a column teach nothing about gaps.
+LEAST_GAPS = 5
+# A text's features have length 1. At this scale a number is penalised about as much.
+_NUMBER_SCALE = 0.1
+_SCALE_LEVELS = np.r_[0.002, 0.01, np.arange(1, 20) / 20, 0.99, 0.998]
+_CENTRING_ROWS = 5_000
+
+
+@dataclass(frozen=True)
+class Design:
+    table: pa.Table
+    features: Features
+    matrix: Floats
+    # For each text, its TF-IDF rows. Vocabularies use no labels, so folds may share them.
+    texts: dict[str, sparse.csr_array]
+
+    @classmethod
+    def of(cls, table: pa.Table, *, read_words: bool) -> "Design":
+        """Without `read_words`, every text is a category."""
+        names = [n for n in table.column_names if read_words and is_text(table[n])]
+        free = [n for n in names if pc.count_distinct(table[n]).as_py() > MAX_CATEGORIES]
+        encoding = TableEncoding.fit(table.drop_columns(free), MAX_CATEGORIES)
+        present = [column[~np.isnan(column)] for column in encoding.transform(table).T]
+        stand_ins = [
+            np.median(values) if len(table) - len(values) < min(LEAST_GAPS, len(values)) else np.nan
+            for values in present
+        ]
+        vocabularies, texts = {}, {}
+        for name in names:
+            tokens = tokenise(table[name])
+            vocabularies[name] = vocabulary = Vocabulary.fit(tokens)
+            rows = vocabulary.transform(tokens)
+            texts[name] = sparse.csr_array(
+                (rows.values, rows.columns, rows.starts.astype(np.int32)),
+                shape=(len(table), len(vocabulary.hashes)),
+            )
+        scales = tuple(map(_scale, present))
+        inputs = tuple(table.column_names)
+        features = Features(inputs, encoding, np.array(stand_ins), scales, vocabularies)
+        return cls(table, features, features.matrix(table), texts)
+
+    @cached_property
+    def linear(self) -> sparse.csr_array:
+        """Normal scores, then gaps, then each text's tokens."""
+        numbers = (self.features.normal_scores(self.matrix), np.isnan(self.matrix))
+        blocks = [sparse.csr_array(block * _NUMBER_SCALE) for block in numbers]
+        return sparse.hstack([*blocks, *self.texts.values()], format="csr")
+
+    @property
+    def first_token(self) -> int:
+        """The column of `linear` at which the texts begin."""
+        return 2 * self.matrix.shape[1]
+
+    def blend(
+        self, intercept: float, tree_terms: Sequence[TreeTerm], coefficients: Floats | None = None
+    ) -> Blend:
+        """The stored form, with reasons that are relative to the training rows."""
+        linear = None if coefficients is None else self._linear_term(coefficients)
+        no_centres = np.zeros(self.table.num_columns)
+        blend = Blend(self.features, intercept, tuple(tree_terms), linear, 0.0, no_centres)
+        sample = blend.explain(self.table.take(thin(np.arange(len(self.table)), _CENTRING_ROWS)))
+        baseline = float(sample.log_odds.mean())
+        return replace(blend, baseline=baseline, centres=sample.contributions.mean(axis=0))
+
+    def _linear_term(self, coefficients: Floats) -> LinearTerm:
+        slopes, gaps = np.split(coefficients[: self.first_token] * _NUMBER_SCALE, 2)
+        bounds = np.cumsum([self.first_token, *(rows.shape[1] for rows in self.texts.values())])
+        tokens, blanks = {}, {}
+        for (name, rows), (start, end) in zip(self.texts.items(), pairwise(bounds), strict=True):
+            tokens[name] = coefficients[start:end].astype(np.float32)
+            # Common tokens act as an intercept. Unless training learnt what it means to have none,
+            # a blank must count as an average text, or it would rank above most real ones.
+            is_learnt = np.count_nonzero(np.diff(rows.indptr) == 0) >= LEAST_GAPS
+            blanks[name] = 0.0 if is_learnt else float((rows @ tokens[name]).mean())
+        return LinearTerm(slopes, gaps, tokens, blanks)
+
+
+def _scale(values: Floats) -> Floats:
+    if not len(values):
+        return np.zeros((2, 1))
+    values = np.sort(values)
+    knots = np.unique(np.quantile(values, _SCALE_LEVELS, method="inverted_cdf"))
+    middle_ranks = np.searchsorted(values, knots) + np.searchsorted(values, knots, "right")
+    return np.array([knots, ndtri(middle_ranks / (2 * len(values)))])

@@ -1,0 +1,149 @@
+"""The members of a blend. Each is fitted on one thread, on some rows of a `Design`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import lightgbm
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.linear_model import LogisticRegression
+from sklearn.tree import ExtraTreeClassifier
+
+from scoring.inference.blend import TreeTerm
+from scoring.inference.trees import mean_trees
+from scoring.learn.rare.costs import STAGES, Costs, grow_forest
+from scoring.learn.rare.design import Design
+from scoring.learn.rare.metrics import Floats
+from scoring.learn.rare.splits import Mask
+from scoring.learn.tree_export import export_trees
+
+Rows = NDArray[np.intp]
+
+# More negatives than both of these teach a member little more, so it draws that many.
+_ENOUGH_NEGATIVES = 15_000
+_ENOUGH_NEGATIVES_PER_POSITIVE = 25
+_POSITIVE_WEIGHT = 10.0
+
+
+@dataclass(frozen=True)
+class Coefficients:
+    """A linear member, over the columns of `Design.linear`."""
+
+    weights: Floats
+    intercept: float
+
+
+Member = TreeTerm | Coefficients
+
+
+@dataclass(frozen=True)
+class Task:
+    design: Design
+    labels: Mask
+    rows: Rows
+    seed: int
+    # The size of a forest.
+    trees: int
+
+    def draw(self, negatives: int) -> tuple[Rows, float]:
+        """Every positive row with at most so many negatives, and the share of them that is."""
+        positives, others = self.by_class()
+        drawn = np.sort(np.r_[positives, others[:negatives]])
+        return drawn, min(negatives / len(others), 1.0)
+
+    def by_class(self) -> tuple[Rows, Rows]:
+        """The positive rows, and the negative rows in random order."""
+        labels = self.labels[self.rows]
+        return self.rows[labels], np.random.default_rng(self.seed).permutation(self.rows[~labels])
+
+    @property
+    def positives(self) -> int:
+        return int(self.labels[self.rows].sum())
+
+    @property
+    def enough_negatives(self) -> int:
+        return max(_ENOUGH_NEGATIVES, _ENOUGH_NEGATIVES_PER_POSITIVE * self.positives)
+
+
+def log_odds(member: Member, design: Design, rows: Rows) -> Floats:
+    if isinstance(member, TreeTerm):
+        return member.log_odds(design.matrix[rows])
+    return (design.linear @ member.weights)[rows] + member.intercept
+
+
+def _cost_forest(task: Task) -> Member:
+    """The published forest at 1:2, with that ratio as its cost and trees that score quickly."""
+    rows, _ = task.draw(2 * task.positives)
+    forest = grow_forest(
+        task.design.matrix[rows],
+        task.labels[rows],
+        Costs.at(STAGES, 2.0),
+        trees=task.trees // 2,
+        seed=task.seed,
+        max_leaves=48,
+    )
+    return TreeTerm(forest.trees, is_vote=True)
+
+
+def _balanced_ensemble(task: Task) -> Member:
+    """Extremely randomised trees, each on every positive and the next slice of the negatives."""
+    positives, negatives = task.by_class()
+    wanted = max(min(10 * len(positives), 2_000), len(positives), -(-len(negatives) // task.trees))
+    size = min(wanted, len(negatives))
+    trees = []
+    for number in range(task.trees):
+        rows = np.r_[positives, negatives.take(np.arange(size) + number * size, mode="wrap")]
+        tree = ExtraTreeClassifier(
+            max_features=0.5, max_leaf_nodes=128, random_state=task.seed + number
+        )
+        labels = task.labels[rows]
+        tree.fit(task.design.matrix[rows], labels, np.where(labels, size / len(positives), 1.0))
+        trees.append(export_trees(tree))
+    return TreeTerm(mean_trees(trees), is_vote=True)
+
+
+def _boosting(task: Task, rounds: int, **settings: Any) -> Member:
+    rows, share = task.draw(task.enough_negatives)
+    settings |= {"objective": "binary", "seed": task.seed, "verbose": -1}
+    settings |= {"num_threads": 1, "deterministic": True, "force_col_wise": True}
+    data = lightgbm.Dataset(task.design.matrix[rows], task.labels[rows], params=settings)
+    booster = lightgbm.train(settings, data, rounds, keep_training_booster=True)
+    return TreeTerm(export_trees(booster).scaled(1.0, np.log(share)), is_vote=False)
+
+
+def _linear(task: Task, strength: float, by_evidence: bool) -> Member:
+    rows, share = task.draw(task.enough_negatives)
+    features, labels = task.design.linear[rows], task.labels[rows]
+    scales = np.ones(features.shape[1])
+    if by_evidence:
+        # As in naive-Bayes SVM: a token is penalised less the more it favours one class.
+        seen = np.bincount(features.indices, minlength=len(scales))
+        in_positives = np.bincount(features[labels].indices, minlength=len(scales))
+        evidence = np.abs(np.log((in_positives + 1) / (seen * labels.mean() + 1)))
+        scales[task.design.first_token :] = 0.5 + evidence[task.design.first_token :]
+        features.data *= scales[features.indices]
+    # The primal solver: the dual one shares its random numbers between threads.
+    model = LogisticRegression(
+        C=strength, solver="liblinear", tol=1e-2, intercept_scaling=3, random_state=0
+    )
+    model.fit(features, labels, np.where(labels, _POSITIVE_WEIGHT, 1.0))
+    intercept = model.intercept_[0] + np.log(share / _POSITIVE_WEIGHT)
+    return Coefficients(model.coef_[0] * scales, float(intercept))
+
+
+TREE_MEMBERS: dict[str, Callable[[Task], Member]] = {
+    "cost_forest": _cost_forest,
+    "balanced_ensemble": _balanced_ensemble,
+    "deep_boosting": partial(
+        _boosting, rounds=100, learning_rate=0.1, num_leaves=31, max_delta_step=5.0
+    ),
+    "shallow_boosting": partial(
+        _boosting, rounds=100, learning_rate=0.1, num_leaves=4, lambda_l2=5.0, max_bin=63
+    ),
+}
+MEMBERS = TREE_MEMBERS | {
+    "linear": partial(_linear, strength=4.0, by_evidence=False),
+    "evidence_linear": partial(_linear, strength=0.3, by_evidence=True),
+}

@@ -1,0 +1,65 @@
+"""The steps of the published recipe, on fixed training and validation rows."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+
+from scoring.learn.rare.costs import STAGES, Costs, GrownForest, cost_of, grow_forest
+from scoring.learn.rare.metrics import Floats, OperatingPoints
+from scoring.learn.rare.sampling import resample
+from scoring.learn.rare.splits import Mask
+
+# The paper's three derived cost matrices, after the matrix of equal costs.
+COST_RULES = ("none", "imbalance", "youden", "equal_error")
+
+
+@dataclass
+class Trials:
+    """Grows forests on the training rows, each only once, and derives their costs."""
+
+    matrix: Floats
+    labels: Mask
+    is_validation: Mask
+    trees: int
+    seed: int
+    n_jobs: int | None
+    after_tree: Callable[[], None]
+    stages: Collection[str] = STAGES
+    _last_sample: dict[tuple, tuple[Floats, Mask]] = field(default_factory=dict, init=False)
+    _blind: dict[tuple, GrownForest] = field(default_factory=dict, init=False)
+
+    def sample(self, sampler: str, ratio: float) -> tuple[Floats, Mask]:
+        if (sampler, ratio) not in self._last_sample:
+            rows = ~self.is_validation
+            sample = resample(self.matrix[rows], self.labels[rows], sampler, ratio, self.seed)
+            self._last_sample = {(sampler, ratio): sample}
+        return self._last_sample[sampler, ratio]
+
+    def forest(self, sampler: str, ratio: float, costs: str | float = "none") -> GrownForest:
+        if costs != "none":
+            return self._grow(sampler, ratio, self.cost(sampler, ratio, costs))
+        if (sampler, ratio) not in self._blind:
+            self._blind[sampler, ratio] = self._grow(sampler, ratio, 1.0)
+        return self._blind[sampler, ratio]
+
+    def cost(self, sampler: str, ratio: float, costs: str | float) -> float:
+        """What a missed positive costs, by a rule or as an expert gave it."""
+        if not isinstance(costs, str):
+            return float(costs)
+        if costs == "none":
+            return 1.0
+        if costs == "imbalance":
+            labels = self.labels[~self.is_validation]
+            return float((~labels).sum() / labels.sum())
+        shares = self.forest(sampler, ratio).shares(self.matrix[self.is_validation])
+        points = OperatingPoints.of(self.labels[self.is_validation], shares)
+        return cost_of(points.youden() if costs == "youden" else points.equal_error())
+
+    def _grow(self, sampler: str, ratio: float, cost: float) -> GrownForest:
+        return grow_forest(
+            *self.sample(sampler, ratio),
+            Costs.at(self.stages, cost),
+            trees=self.trees,
+            seed=self.seed,
+            n_jobs=self.n_jobs,
+            after_tree=self.after_tree,
+        )
