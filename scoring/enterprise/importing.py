@@ -24,7 +24,7 @@ _SPELLINGS = {
     "staff_size": "人员规模 员工规模 员工人数 从业人数 公司规模",
     "founded_on": "成立日期 成立时间 注册日期 注册时间 设立日期 founding_date",
     "capital": "注册资本 注册资金 注册资本金 registered_capital",
-    "capital_currency": "注册资本币种 注册币种 资本币种 币种 currency",
+    "capital_currency": "注册资本币种 注册资金币种 注册币种 资本币种 币种 货币种类 currency",
     "insured_staff": "参保人数 社保人数 社保参保人数",
     "licences": "行政许可量 行政许可数 行政许可数量 行政许可 licenses",
     "lawsuits": "司法案件量 司法案件数 司法案件数量 司法案件",
@@ -49,7 +49,11 @@ def _enterprise_id(cells: Cells) -> Readings:
     is_suspect = cells.matching(_ENDS_IN_ZEROS)
     are_many = is_suspect.sum() > _SHARE_BY_CHANCE * cells.matching(_DIGITS_ONLY).sum()
 
-    def parse(text: str) -> str:
+    def parse(text: str) -> str | None:
+        if text == "无":
+            return None
+        if not cells.style.is_verbatim and (narrow := numbers.plain_form(text)).isascii():
+            text = narrow
         if are_many and re.fullmatch(_ENDS_IN_ZEROS, text) and not _has_check_digit(text):
             raise BadCell(
                 "is a credit code whose last digits a spreadsheet has turned into zeros. Export"

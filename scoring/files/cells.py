@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -138,7 +138,20 @@ class Kind:
 
     def read(self, column: pa.Array, style: Style) -> Readings:
         encoded = column.dictionary_encode()
-        return self.reader(Cells(encoded.dictionary, style)).take(encoded.indices)
+        cells = Cells(encoded.dictionary, style)
+        if style.decimal is None:
+            cells = Cells(cells.texts, replace(style, decimal=_shown_mark(cells)))
+        return self.reader(cells).take(encoded.indices)
+
+
+def _shown_mark(cells: Cells) -> DecimalMark | None:
+    """The decimal mark, if cells such as 0.125 or 12,5 show one and none shows the other."""
+    shown = [
+        mark
+        for mark, sign in ((DecimalMark.POINT, "[.]"), (DecimalMark.COMMA, ","))
+        if cells.matching(rf"(?:0|\d{{4,}}){sign}\d+|\d+{sign}(?:\d\d?|\d{{4,}})").any()
+    ]
+    return shown[0] if len(shown) == 1 else None
 
 
 def each(parse: Callable[[str], str | None]) -> Kind:
@@ -153,14 +166,14 @@ def trim(cell: str) -> str:
 def tidy(cell: str) -> str:
     """A cell without its padding and guard, or "" if it is a way of writing "unknown"."""
     text = storable(trim(unguard(trim(cell))))
-    if _SHEET_ERROR.fullmatch(text):
-        raise BadCell("is a spreadsheet's error. Mend the formula, or empty the cell.")
     return "" if _UNKNOWN.fullmatch(text) else text
 
 
 def storable(text: str) -> str:
     if "\0" in text:
         raise BadCell("holds a NUL character, which PostgreSQL cannot store. Remove it.")
+    if _SHEET_ERROR.fullmatch(text):
+        raise BadCell("is a spreadsheet's error. Mend the formula, or empty the cell.")
     return text
 
 

@@ -34,9 +34,10 @@ class Grid:
     name: str
     # How it was read, for the user.
     form: str
-    head: Head
+    # Empty for a grid that is only there to be named as passed over.
+    head: Head = ()
     # Takes the header's index in `head`. Each call reads the rows below it afresh.
-    batches: Callable[[int], Iterator[Batch]]
+    batches: Callable[[int], Iterator[Batch]] = lambda header: iter(())
     # None for a grid that is not delimited text.
     separator: str | None = None
     is_sheet: bool = False

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -100,7 +101,8 @@ def _sources(path: Path, mapper: Mapper, options: ImportOptions, say: Say) -> It
         if source:
             yield source
         else:
-            say(f"{grid.name} ({grid.form}): passed over, no header for the key was seen.")
+            reason = ", as it has no header for the key" if grid.head else ""
+            say(f"{grid.name} ({grid.form}): passed over{reason}.")
 
 
 def _load(
@@ -112,13 +114,17 @@ def _load(
         for line in wording.mapping_lines(source):
             say(line)
         tally = Tally()
-        with reading(source.grid.name):
+        # The database takes one batch while the next is being read.
+        with reading(source.grid.name), ThreadPoolExecutor(1) as sender:
+            sent = sender.submit(lambda: None)
             for batch in source.grid.batches(source.header_index):
+                reader = BatchReader(batch, source, importing.tables, tally)
+                sent.result()
                 if problems > _ENOUGH_PROBLEMS and not options.skip_bad:
                     return False
-                reader = BatchReader(batch, source, importing.tables, tally)
-                stage.add(number, reader.rows, reader.problems)
+                sent = sender.submit(stage.add, number, reader.rows, reader.problems)
                 problems += sum(map(len, reader.problems))
+            sent.result()
         for line in wording.tally_lines(tally):
             say(line)
     return True

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 
 from xlsxwriter.utility import xl_col_to_name
 
@@ -64,6 +65,9 @@ class Mapper:
         self._options = options
         self._rules = {rule.column: rule for rule in importing.rules}
         self._targets = {folded(header): target for header, target in options.targets.items()}
+        rules = chain(importing.rules, *(layout.rules for layout in importing.layouts))
+        spellings = [rule.headers for rule in rules if rule.column == importing.tables.key]
+        self._key_headers = tuple(map(folded, chain(self._targets, *spellings)))
         self._check_options()
 
     def rank(self, head: Head) -> int:
@@ -80,11 +84,12 @@ class Mapper:
         names = [folded(header) for header in raw]
         layout = self._layout(names)
         is_verbatim = set(raw) <= set(self._importing.tables.records.columns.keys())
-        links = []
+        links: list[Link] = []
         for position, rule, unit in self._matches(headers, layout):
-            if names.count(names[position]) > 1:
+            is_taken = any(link.rule.column == rule.column for link in links)
+            if is_taken or names.count(names[position]) > 1:
                 raise ScoringError(
-                    f"{grid.name} has more than one column headed {headers[position]!r}."
+                    f"{grid.name} has more than one column for {headers[position]!r}."
                     " Rename or delete all but the right one."
                 )
             has_own_name = names[position] == folded(rule.column)
@@ -143,8 +148,10 @@ class Mapper:
                 )
 
     def _recognised(self, row: Sequence[str]) -> int:
-        matches = self._matches(row, self._layout([folded(cell) for cell in row]))
-        columns = [rule.column for _, rule, _ in matches]
+        names = [folded(cell) for cell in row]
+        if not any(name.startswith(self._key_headers) for name in names):
+            return 0
+        columns = [rule.column for _, rule, _ in self._matches(row, self._layout(names))]
         return len(columns) if self._importing.tables.key in columns else 0
 
     def _layout(self, names: Sequence[str]) -> Layout | None:

@@ -21,7 +21,15 @@ from scoring.files.delimited import delimited_grid
 from scoring.files.grids import BATCH_ROWS, Batch, Grid, Head
 from scoring.files.options import DecimalMark, ImportOptions
 
-_DAMAGE = (OSError, EOFError, zlib.error, zipfile.BadZipFile, CalamineError, pa.ArrowException)
+_DAMAGE = (
+    NotImplementedError,
+    OSError,
+    EOFError,
+    zlib.error,
+    zipfile.BadZipFile,
+    CalamineError,
+    pa.ArrowException,
+)
 _TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
 
 
@@ -45,7 +53,7 @@ def open_grids(path: Path, options: ImportOptions, rank: Callable[[Head], int]) 
             return [
                 text(f"{path} [{member.filename}]", partial(_member, path, member))
                 if _is_text(member)
-                else Grid(f"{path} [{member.filename}]", "not text", [], lambda _: iter(()))
+                else Grid(f"{path} [{member.filename}]", "not readable as text")
                 for member in members
             ]
         return [text(str(path), partial(gzip.open if suffix == ".gz" else open, path, "rb"))]

@@ -117,13 +117,15 @@ class Stage:
         rows = rows.append_column("source", pa.repeat(source, len(rows)))
         data = io.BytesIO()
         pyarrow.csv.write_csv(rows, data, pyarrow.csv.WriteOptions(include_header=False))
+        size = data.tell()
         data.seek(0)
         statement = sql.SQL("COPY {} ({}) FROM STDIN (FORMAT csv)").format(
             sql.Identifier("pg_temp", table),
             sql.SQL(", ").join(map(sql.Identifier, rows.column_names)),
         )
         cursor: Any = self._connection.connection.cursor()
-        cursor.copy_expert(statement, data, size=1 << 20)
+        # One read, so that this thread seldom waits for the interpreter's lock.
+        cursor.copy_expert(statement, data, size=size + 1)
 
 
 def _checks(records: sa.Table) -> list[dict[str, str]]:

@@ -23,8 +23,8 @@ from scoring.files.cells import (
 )
 from scoring.files.spreadsheets import unguard
 
-_GUARDED_OR_UNSTORABLE = r"^$|^['=]|\x00"
-_UNTIDY = rf"{_GUARDED_OR_UNSTORABLE}|^[\pZ\pC]|[\pZ\pC]$|\p{{Mn}}|^(?:{UNKNOWN}|{SHEET_ERROR})$"
+_GUARDED_OR_UNSTORABLE = rf"^$|^['=]|\x00|^(?:{SHEET_ERROR})$"
+_UNTIDY = rf"{_GUARDED_OR_UNSTORABLE}|^[\pZ\pC]|[\pZ\pC]$|[\p{{Mn}}\xa0]|^{UNKNOWN}$"
 _ROUNDED_KEY = re.compile(r"\d(?:[.,]\d+[eE]\+?|[eE]\+)\d+|\d+\.0")
 _TRUTH = {
     **dict.fromkeys(("true", "t", "yes", "y", "1", "1.0", "on", "是"), "t"),
@@ -49,12 +49,14 @@ def read_text(
     def clean(cell: str) -> str:
         if style.is_verbatim:
             return storable(unguard(cell) if style.is_delimited else cell)
-        return unicodedata.normalize("NFC", tidy(cell))
+        return unicodedata.normalize("NFC", tidy(cell)).replace("\xa0", " ")
 
     return cells.read(check, as_is=~(is_odd if suspect is None else is_odd | suspect), clean=clean)
 
 
 def parse_key(text: str) -> str:
+    if not text.replace("\xa0", " ").isprintable():
+        raise BadCell("has a line break or an invisible character inside a key. Remove it.")
     if _ROUNDED_KEY.fullmatch(text):
         raise BadCell(
             "is a key that was turned into a number, and may have lost digits. Export the file"

@@ -1,12 +1,18 @@
 """The sheets of a workbook."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineSheet,
+    CalamineWorkbook,
+    CellError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from scoring.errors import ScoringError
 from scoring.files.grids import BATCH_ROWS, HEAD_ROWS, Batch, Grid, batch_of
@@ -14,37 +20,36 @@ from scoring.files.spreadsheets import EXACT_DIGITS
 
 SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
+_Range = tuple[tuple[int, int], tuple[int, int]]
+
 
 def sheet_grids(path: Path, only: str | None, mark: str) -> Iterator[Grid]:
-    """Each sheet, or only the named one. A hidden sheet looks empty unless it is named."""
+    """Each sheet, or only the named one. A hidden sheet is read only when it is named."""
+    can_merge = path.suffix.lower() != ".ods"
     with CalamineWorkbook.from_path(path) as workbook:
         sheets = [s for s in workbook.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
-    if only is not None and only not in (names := [sheet.name for sheet in sheets]):
-        raise ScoringError(f"{path} has no sheet {only!r}. Its sheets are {', '.join(names)}.")
-    for sheet in sheets:
-        if only in (None, sheet.name):
-            is_shown = only is not None or sheet.visible == SheetVisibleEnum.Visible
-            rows = _Sheet(path, sheet.name, mark)
-            yield Grid(
-                f"{path} [{sheet.name}]",
-                "sheet" if is_shown else "hidden sheet",
-                list(islice(rows, HEAD_ROWS)) if is_shown else [],
-                partial(_batches, rows),
-                is_sheet=True,
-            )
+        if only is not None and only not in (names := [sheet.name for sheet in sheets]):
+            raise ScoringError(f"{path} has no sheet {only!r}. Its sheets are {', '.join(names)}.")
+        for sheet in sheets:
+            name = f"{path} [{sheet.name}]"
+            if only is None and sheet.visible != SheetVisibleEnum.Visible:
+                yield Grid(name, "hidden sheet")
+            elif only in (None, sheet.name):
+                cells = workbook.get_sheet_by_name(sheet.name, load_merged_cells=can_merge)
+                rows = _Sheet(cells, cells.merged_cell_ranges if can_merge else [], mark)
+                head = list(islice(rows, HEAD_ROWS))
+                yield Grid(name, "sheet", head, partial(_batches, rows), is_sheet=True)
 
 
 class _Sheet:
     """Rows of text from cell A1 on. `mark` is the decimal mark that numbers are written with."""
 
-    def __init__(self, path: Path, name: str, mark: str) -> None:
+    def __init__(self, cells: CalamineSheet, merged: Sequence[_Range], mark: str) -> None:
+        self._cells = cells
         self._mark = mark
-        can_merge = path.suffix.lower() != ".ods"
-        with CalamineWorkbook.from_path(path) as workbook:
-            self._cells = workbook.get_sheet_by_name(name, load_merged_cells=can_merge)
         # A cell that is merged downwards belongs to every row that it spans.
         self._continued: dict[int, list[int]] = {}
-        for (top, left), (bottom, _) in self._cells.merged_cell_ranges if can_merge else ():
+        for (top, left), (bottom, _) in merged:
             for row in range(top + 1, bottom + 1):
                 self._continued.setdefault(row, []).append(left)
 
@@ -53,7 +58,8 @@ class _Sheet:
             return
         width = self._cells.end[1] + 1
         above = [""] * width
-        for index, cells in enumerate(self._cells.iter_rows(preserve_errors=True)):
+        rows: Iterator[list[Any]] = self._cells.iter_rows(preserve_errors=True)
+        for index, cells in enumerate(rows):
             row = [""] * (width - len(cells))
             row += [cell if type(cell) is str else self._text(cell) for cell in cells]
             for position in self._continued.get(index, ()):

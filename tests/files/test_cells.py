@@ -80,6 +80,9 @@ def read(kind, *cells, **style):
         (TEXT, "--", {}, None),
         (TEXT, " - ", {"is_verbatim": True}, " - "),
         (KEY, '="0012"', {}, "0012"),
+        (KEY, "９１ＭＡ", {}, "91MA"),
+        (KEY, "无", {}, None),
+        (TEXT, "Acme\xa0Ltd", {}, "Acme Ltd"),
         (KEY, "'0012", {}, "0012"),
         (KEY, "91110108551385082Q\t", {}, "91110108551385082Q"),
         (KEY, "9111010855138E0821", {}, "9111010855138E0821"),
@@ -127,6 +130,8 @@ def test_a_cell_is_read(kind, cell, style, value):
         (TRUTH, "2", {}, "neither"),
         (TEXT, "a\0b", {}, "NUL"),
         (TEXT, "#N/A", {}, "spreadsheet's error"),
+        (TEXT, "#REF!", {"is_verbatim": True}, "spreadsheet's error"),
+        (KEY, "F1\nF2", {}, "line break"),
         (KEY, "9.1E+17", {}, "lost digits"),
         (KEY, "1234.0", {}, "turned into a number"),
         (KEY, "910000001234567000", {}, "zeros"),
@@ -189,6 +194,12 @@ def test_every_capital_of_the_real_registries_is_understood(shared_data):
 
 def test_one_is_not_read_as_a_whole_among_bare_percentages():
     assert [value[0] for value in read(RATE, "85", "90", "1", "0")] == ["!", "!", "!", "0"]
+
+
+def test_other_cells_of_the_column_may_show_the_decimal_mark():
+    assert read(NUMBER, "7.724", "0.363", **SEMICOLONS) == ["7.724", "0.363"]
+    assert read(NUMBER, "7.724", "12,5", **SEMICOLONS) == ["7724", "12.5"]
+    assert "two ways" in read(NUMBER, "7.724", "12,5", "1.5", **SEMICOLONS)[0]
 
 
 def test_a_code_may_really_end_in_zeros():

@@ -11,7 +11,7 @@ from scoring.files.exporter import export
 
 SUFFIXES = [".csv", ".xlsx", ".parquet"]
 AWKWARD_TEXTS = [
-    *("=1+1", "+1", "-", "@a", "'=a", '="1"', "\t=a", "0012", "1-49", "TRUE", "#N/A", "N/A"),
+    *("=1+1", "+1", "-", "@a", "'=a", '="1"', "\t=a", "0012", "1-49", "TRUE", "N/A"),
     *(" 中文 ", 'a,"b"\r\nc', "_x000D_", "<r>a</r>", "\x01", "e\u0301", "\\.", "", None),
 ]
 

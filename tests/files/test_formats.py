@@ -141,6 +141,16 @@ def test_sheets_that_differ_need_a_choice(load, stored, tmp_path):
     assert stored("enterprises", COLUMNS) == FIRMS
 
 
+def test_a_hidden_sheet_is_named_and_not_read(load, stored, tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "firms.xlsx") as book:
+        for key in ("F1", "F2"):
+            sheet = book.add_worksheet(key)
+            sheet.write_column("A1", ["信用代码", key])
+        sheet.hide()
+    assert "[F2] (hidden sheet): passed over" in load("enterprise", tmp_path / "firms.xlsx")
+    assert list(stored("enterprises", "name")) == ["F1"]
+
+
 def test_parquet_with_types_of_its_own(load, stored, tmp_path):
     columns = {
         "enterprise_id": [1, 2],
@@ -182,7 +192,7 @@ def test_rows_keep_their_numbers_and_cells_across_blocks(load, stored, monkeypat
         ("a.csv", 'enterprise_id,name\nF1,"One\nF2,"Two"\n', "row 2: a cell opens with a quot"),
         ("a.csv", "enterprise_id,name\nF1,One\nF2,Two, Ltd\n", "row 3 has 3 cells"),
         ("a.csv", "enterprise_id,name,city\nF1,One", "row 2 has 2 cells"),
-        ("a.csv", "enterprise_id,name,name\nF1,One,Two", "more than one column headed 'name'"),
+        ("a.csv", "enterprise_id,name,name\nF1,One,Two", "more than one column for 'name'"),
         ("a.csv", "编号,名称\nF1,One", "--map 'HEADER=enterprise_id'"),
         ("a.csv", "", "is empty"),
         ("a.xls", "<html></html>", "cannot be read"),

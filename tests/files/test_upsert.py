@@ -103,7 +103,8 @@ def test_one_bad_row_in_any_file_stops_everything(load, stored):
     _, *lines, _ = str(refusal.value).splitlines()
     assert [line.strip() for line in lines[:3]] == [
         "file2.csv, row 2, column 行政处罚: '-1' breaks the rule penalties_is_not_negative.",
-        "file2.csv, row 3, column 自律性分数: '101' breaks the rule assessed_score_is_from_0_to_100.",
+        "file2.csv, row 3, column 自律性分数: '101' breaks the rule"
+        " assessed_score_is_from_0_to_100.",
         "file2.csv, row 4, column 信用代码: an empty cell leaves the row without its key,"
         " enterprise_id.",
     ]
@@ -123,6 +124,11 @@ def test_rows_of_one_key_merge_when_they_agree(load, stored):
     assert "Merged 2 rows" in load("enterprise", FIRMS, other)
     firm = stored("enterprises", "city, lawsuits, assessed_score, extra")["F1"]
     assert firm == ("成都", 7, 80, {"shops": 3, "kind": "a", "b": 1})
+
+
+def test_a_file_of_keys_alone(load):
+    assert "1 new, 0 changed, 0 unchanged" in load("enterprise", "信用代码\nF1\n\nF1")
+    assert "0 new, 0 changed, 1 unchanged" in load("enterprise", "信用代码\nF1")
 
 
 @pytest.mark.parametrize(

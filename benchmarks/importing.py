@@ -1,0 +1,134 @@
+"""`scoring import` beside psql's `\\copy`, and `scoring export`, on synthetic records.
+
+Each command is a process of its own, start-up included, against a durable PostgreSQL. CPU time is
+the command's plus the server's, and memory is the command's peak.
+"""
+
+import argparse
+import multiprocessing
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import psutil
+
+from scoring import subjects
+from scoring.db.migrate import upgrade
+from scoring.embedded.cluster import Cluster
+from tests.support.servers import running_cluster, temporary_database
+from tests.support.service import SCORING, environment
+
+# The same firms as a registry would export them, so that capital and dates take the slow path.
+_AS_A_REGISTRY = """
+    SELECT enterprise_id AS 统一社会信用代码, name AS 企业名称, status AS 登记状态,
+        coalesce(trim_scale(capital / 10000) || '万' || coalesce(capital_currency, '人民币'), '-')
+            AS 注册资本,
+        to_char(founded_on, 'YYYY"年"FMMM"月"FMDD"日"') AS 成立日期, city AS 所属城市,
+        company_type AS 企业类型, staff_size AS 人员规模, ownership AS 企业性质,
+        listing AS 上市情况, complaints AS 用户投诉量,
+        round(complaint_reply_rate * 100) || '%' AS 用户投诉回复率, insured_staff AS 参保人数,
+        licences AS 行政许可量, lawsuits AS 司法案件量, penalties AS 行政处罚量,
+        commendations AS 守信激励量, sanctions AS 失信惩戒量, assessed_score AS 自律性分数
+    FROM scoring.enterprises
+"""
+_LARGEST_SHEET = 100_000
+
+
+class Bench:
+    def __init__(self, cluster: Cluster, url: str, label: str) -> None:
+        self._cluster = cluster
+        self._url = url
+        self._label = label
+        self._server = psutil.Process(int((cluster.data / "postmaster.pid").read_text().split()[0]))
+
+    def psql(self, statement: str) -> list[str]:
+        return [str(self._cluster.programs / "psql"), "-Xq", self._url, "-c", statement]
+
+    def run(self, statement: str) -> None:
+        subprocess.run(self.psql(statement), check=True)
+
+    def measure(self, what: str, command: list[str | Path] | list[str]) -> None:
+        self.run("CHECKPOINT")
+        server, start = self._server_seconds(), time.perf_counter()
+        process = subprocess.Popen(
+            command, env=environment(database_url=self._url), stdout=subprocess.DEVNULL
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+        wall = time.perf_counter() - start
+        if status:
+            sys.exit(f"{what} failed")
+        cpu = usage.ru_utime + usage.ru_stime + self._server_seconds() - server
+        megabytes = usage.ru_maxrss / (1 << (20 if sys.platform == "darwin" else 10))
+        print(f"| {self._label} | {what} | {wall:.2f} | {cpu:.2f} | {megabytes:.0f} |", flush=True)
+
+    def _server_seconds(self) -> float:
+        # The postmaster's count includes a backend once that has ended.
+        time.sleep(0.5)
+        times = self._server.cpu_times()
+        return times.children_user + times.children_system
+
+
+def _load(url: str, subject: str, rows: int) -> None:
+    from scoring.cli.synthetic import load_synthetic
+
+    load_synthetic(url, subject, rows)
+
+
+def compare(cluster: Cluster, folder: Path, subject: str, rows: int) -> None:
+    tables = subjects.part(subject, "tables").TABLES
+    table, columns = tables.records.fullname, ", ".join(tables.values)
+    clean, registry = folder / "clean.csv", folder / "registry.csv"
+    label = f"{rows:,} {tables.records.name}"
+    importing = [*SCORING, "import", subject]
+    with temporary_database(cluster) as url:
+        upgrade(url)
+        # A child's peak memory starts from its parent's, so this process has to stay small.
+        with multiprocessing.get_context("spawn").Pool(1) as pool:
+            pool.apply(_load, (url, subject, rows))
+        bench = Bench(cluster, url, label)
+        bench.run(f"\\copy {table} ({columns}) TO '{clean}' CSV HEADER")
+        if has_registry := table in _AS_A_REGISTRY:
+            query = " ".join(_AS_A_REGISTRY.split())
+            bench.run(f"\\copy ({query}) TO '{registry}' CSV HEADER ENCODING 'GB18030'")
+
+    with temporary_database(cluster) as url:
+        upgrade(url)
+        bench = Bench(cluster, url, label)
+        bench.measure(
+            "`\\copy`", bench.psql(f"\\copy {table} ({columns}) FROM '{clean}' CSV HEADER")
+        )
+
+    with temporary_database(cluster) as url:
+        upgrade(url)
+        bench = Bench(cluster, url, label)
+        bench.measure("import", [*importing, clean])
+        bench.measure("import again, unchanged", [*importing, clean])
+        for suffix in (".csv", ".parquet", ".xlsx")[: 3 if rows <= _LARGEST_SHEET else 2]:
+            file = folder / f"export{suffix}"
+            bench.measure(f"export {suffix}", [*SCORING, "export", table, file])
+        if rows <= _LARGEST_SHEET:
+            bench.measure("import that .xlsx", [*importing, file])
+
+    if has_registry:
+        with temporary_database(cluster) as url:
+            upgrade(url)
+            Bench(cluster, url, label).measure("import a GB18030 registry", [*importing, registry])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, nargs="+", default=[5_000, 1_000_000])
+    parser.add_argument("--subjects", nargs="+", choices=subjects.NAMES, default=subjects.NAMES)
+    arguments = parser.parse_args()
+    print("| Records | Command | Wall s | CPU s | Peak MB |\n|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as name, running_cluster(Path(name), {}) as cluster:
+        for rows in arguments.rows:
+            for subject in arguments.subjects:
+                compare(cluster, Path(name), subject, rows)
+
+
+if __name__ == "__main__":
+    main()
