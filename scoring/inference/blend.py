@@ -1,4 +1,4 @@
-"""A calibrated classifier as plain arrays: forests, boosted trees and a linear model in log-odds."""
+"""A calibrated classifier as plain arrays: trees and a linear model, added in log-odds."""
 
 from dataclasses import dataclass
 from functools import cached_property

@@ -16,7 +16,7 @@ class Features:
     # The numbers, and the texts that have few enough values to be categories.
     encoding: TableEncoding
     # For each column of the matrix, what stands in for a gap. NaN where training had gaps to learn
-    # from; elsewhere the median, since a library's own rule for a gap that it never saw is arbitrary.
+    # from; elsewhere the median, as a library's rule for a gap that it never saw is arbitrary.
     stand_ins: NDArray[np.float64]
     # For each column of the matrix, some of its values above their normal scores.
     scales: tuple[NDArray[np.float64], ...]

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from sklearn.base import clone
 
 from scoring.inference.text_tokens import WHOLE, tokenise
@@ -29,7 +28,7 @@ _QUICK_BLEND = {"n_folds": 2, "n_repeats": 1}
 
 def measure(labels: Mask, probabilities: Floats, threshold: float) -> dict[str, float]:
     """Every metric that these rows can give."""
-    found = {"rows": float(len(labels)), "positives": float(labels.sum())}
+    found: dict[str, float] = {"rows": len(labels), "positives": int(labels.sum())}
     if len(labels):
         found |= metrics.probability_metrics(labels, probabilities)
     if labels.any() and not labels.all():
@@ -126,7 +125,7 @@ def backtest(
         is_new = _new_titles(data, trained, tested)
         unseen = measure(labels[is_new], probabilities[is_new], threshold)
         rows.append(
-            {"year": year, "training_rows": int(trained.sum())}
+            {"year": year, "training_rows": int(trained.sum()), "patents": len(labels)}
             | measure(labels, probabilities, threshold)
             | {f"unseen_title_{name}": unseen.get(name) for name in ("auc", "average_precision")}
         )

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from scoring.errors import ScoringError
 from scoring.inference.columns import as_numbers
-from scoring.learn.rare.splits import Groups, Mask, draw_fifth, groups_in_rarer_class
+from scoring.learn.rare.splits import Groups, Mask, assign_folds, groups_in_rarer_class
 from scoring.subjects.contract import Request
 
 # Families of each class: in all, and on the side that is trained on.
@@ -82,7 +82,7 @@ def hold_out(request: Request, before: Mapping[str, bool]) -> Mask:
     # Two families that have become one are held out, so that none is ever on both sides.
     held = data.whole_families(np.array([side is True for side in sides]))
     is_new = ~data.whole_families(np.array([side is not None for side in sides])) & data.is_mature
-    random = np.random.default_rng(int(request.options.get("seed", 0)))
+    random = np.random.default_rng([int(request.options.get("seed", 0)), len(before)])
     is_dated, is_latest = _latest_fifth(data, is_new)
     for latest, undecided in ((is_latest, is_new & ~is_dated), (False, is_new)):
         chosen = held | latest | _drawn_fifth(data, undecided, random)
@@ -111,9 +111,9 @@ def _latest_fifth(data: Labelled, rows: Mask) -> tuple[Mask, Mask]:
 
 def _drawn_fifth(data: Labelled, rows: Mask, random: np.random.Generator) -> Mask:
     drawn = np.zeros_like(rows)
-    # Otherwise labels that arrive one or two at a time would never reach a twin.
-    if len(np.unique(data.families[rows])) >= 1 / HELD_OUT_SHARE:
-        drawn[rows] = draw_fifth(data.labels[rows], data.families[rows], random)
+    # Any fold, or a positive that arrives alone would always be held out.
+    folds = assign_folds(data.labels[rows], data.families[rows], 5, random)
+    drawn[rows] = folds == random.integers(5)
     return drawn
 
 

@@ -11,6 +11,7 @@ from scoring.learn.rare.base import within
 from scoring.learn.rare.classifier import RareEventClassifier
 from scoring.learn.rare.forest import CostSensitiveForest
 from scoring.learn.rare.metrics import log_losses
+from scoring.learn.rare.sampling import WITHOUT_RATIO
 from scoring.patent import evaluation
 from scoring.patent.fitting import Fitted, choose_method, fit, make_estimator
 from scoring.patent.holdout import LEAST_TRAINING_FAMILIES, Labelled, hold_out
@@ -70,7 +71,10 @@ def _choices(
     if isinstance(estimator, RareEventClassifier):
         return {"blend": estimator.members_}
     chosen = {"sampler": estimator.sampler_, "ratio": estimator.ratio_, "costs": estimator.costs_}
-    recipe = chosen | {
+    recipe = {
+        "sampler": estimator.sampler_,
+        "ratio": None if estimator.sampler_ in WITHOUT_RATIO else estimator.ratio_,
+        "costs": estimator.costs_ if isinstance(estimator.costs_, str) else "expert",
         "cost": estimator.cost_,
         "cost_stages": list(estimator.cost_stages),
         "trees": estimator.n_estimators,

@@ -23,7 +23,7 @@ from scoring.learn.rare.splits import Groups, Mask, assign_folds, groups_in_rare
 FOREST_TREES = 120
 # Repeats are added, up to the most, until so many positives have been predicted out of fold.
 _ENOUGH_POSITIVES = 400
-_MOST_REPEATS = 3
+_MOST_REPEATS = 2
 
 
 class RareEventClassifier(RareClassifier):
@@ -38,7 +38,7 @@ class RareEventClassifier(RareClassifier):
     ----------
     members : the names of those in `MEMBERS` that may take part; None for all.
     n_folds : the folds of each repeat.
-    n_repeats : None for one to three, more when positives are few.
+    n_repeats : None for two, or one when there are 400 positives or more.
 
     Attributes
     ----------
