@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from scoring.enterprise import categories, cities
 from scoring.enterprise.categories import Classifier
-from scoring.inference.columns import Column, as_numbers
+from scoring.inference.columns import as_numbers
 from scoring.subjects.extra import ExtraSpec
 from scoring.subjects.warnings import Warnings
 
@@ -89,8 +89,8 @@ def read(
 class _Text:
     """A text column, of which each distinct value is looked at once."""
 
-    def __init__(self, column: Column) -> None:
-        encoded = pa.chunked_array([column]).combine_chunks().cast(pa.string()).dictionary_encode()
+    def __init__(self, column: pa.ChunkedArray) -> None:
+        encoded = column.combine_chunks().dictionary_encode()
         self._places = encoded.indices
         self._distinct = [categories.normalise(text) for text in encoded.dictionary.to_pylist()]
 

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from scoring.inference.adjusting_forms import Additive, Floats, KernelSum, Network
 from scoring.inference.adjusting_views import View, Views
@@ -45,72 +46,75 @@ class BaseLearners:
         subsets = range(1, len(self.monotone_parts) + 1)
         return [f"{member.family}_{subset}" for member in self.members for subset in subsets]
 
-    def evaluate(self, encoded: Floats, weights: Floats | None = None) -> tuple[Floats, Floats]:
-        """Predictions shaped (families, subsets, rows), and reasons shaped (1 + inputs, rows).
+    def evaluate(
+        self, encoded: Floats, reasons: Floats | None = None, weights: Floats | None = None
+    ) -> Floats:
+        """The predictions, shaped (families, subsets, rows).
 
-        The reasons are the baseline and each input's contribution to the sum of the families'
-        means, each times its weight. Without weights they are 0.
+        `reasons`, shaped (1 + inputs, rows), gains the baseline and each input's contribution to
+        the sum of the families' means, each times its weight.
         """
-        subsets, rows = len(self.monotone_parts), len(encoded)
+        subsets = len(self.monotone_parts)
         shares = np.zeros(len(self.members)) if weights is None else weights / subsets
-        predictions = np.zeros((len(self.members), subsets, rows))
-        reasons = np.zeros((1 + len(self.encoding.inputs), rows))
-        places = 1 + self.encoding.groups
+        predictions = np.zeros((len(self.members), subsets, len(encoded)))
         for subset, part in enumerate(self.monotone_parts):
             for curve in part.curves:
                 effect = curve(encoded)
                 predictions[:, subset] += effect
-                reasons[places[curve.column]] += shares.sum() * effect
-
-        for view in dict.fromkeys(member.view for member in self.members):
-            matrix = self.views.matrix(view, encoded)
-            # Columns that stand for the same inputs are explained as one.
-            owners, groups = np.unique(
-                places[self.views.sources(view)], axis=0, return_inverse=True
-            )
-            credits = np.zeros((len(owners), rows if shares.any() else 0))
-            trees = self._tree_places(view)
-            if trees:
-                families, tree_subsets = np.array(trees).T
-                evaluator = self._evaluators[view]
-                if shares.any():
-                    values, baseline, paths = evaluator.explain(matrix, shares[families], groups)
-                    reasons[0] += baseline
-                    credits += paths.T
-                else:
-                    values = evaluator.predict(matrix)
-                predictions[families, tree_subsets] += values.T
-            for family, member in enumerate(self.members):
-                for subset, form in enumerate(member.forms):
-                    if member.view == view and not isinstance(form, Trees):
-                        values, columns = form.evaluate(matrix, explain=shares[family] != 0)
-                        predictions[family, subset] += values
-                        reasons[0] += shares[family] * form.baseline
-                        for group, column in zip(groups, columns.T, strict=False):
-                            credits[group] += shares[family] * column
-            if shares.any():
-                for (first, second), credit in zip(owners, credits / 2, strict=True):
-                    reasons[first] += credit
-                    reasons[second] += credit
-        return predictions, reasons
-
-    def _tree_places(self, view: View) -> list[tuple[int, int]]:
-        return [
-            (family, subset)
-            for family, member in enumerate(self.members)
-            for subset, form in enumerate(member.forms)
-            if member.view == view and isinstance(form, Trees)
-        ]
+                if reasons is not None:
+                    reasons[1 + self.encoding.groups[curve.column]] += shares.sum() * effect
+        for group in self._groups:
+            matrix = self.views.matrix(group.view, encoded)
+            values = group.evaluate(matrix, reasons, shares[group.families])
+            predictions[group.families, group.subsets] += values
+        return predictions
 
     @cached_property
-    def _evaluators(self) -> dict[View, TreeEvaluator]:
-        """The trees of a view share one evaluator, which bins the matrix once."""
-        trees: dict[View, list[Trees]] = {}
-        for member in self.members:
-            trees.setdefault(member.view, []).extend(
-                form for form in member.forms if isinstance(form, Trees)
-            )
-        return {view: TreeEvaluator(models) for view, models in trees.items() if models}
+    def _groups(self) -> list["_Group"]:
+        learners: dict[tuple[View, bool], list[tuple[int, int, Form]]] = {}
+        for family, member in enumerate(self.members):
+            for subset, form in enumerate(member.forms):
+                kind = member.view, isinstance(form, Trees)
+                learners.setdefault(kind, []).append((family, subset, form))
+        places = 1 + self.encoding.groups
+        return [
+            _Group(view, places[self.views.sources(view)], of_kind)
+            for (view, _), of_kind in learners.items()
+        ]
+
+
+class _Group:
+    """Learners that share a matrix. If they are trees, they also share its binning."""
+
+    def __init__(
+        self, view: View, owners: NDArray[np.int64], learners: list[tuple[int, int, Form]]
+    ) -> None:
+        self.view = view
+        self.families, self.subsets, forms = map(list, zip(*learners, strict=True))
+        self._forms = [form for form in forms if not isinstance(form, Trees)]
+        self._trees = None if self._forms else TreeEvaluator(forms)
+        # Each column's contribution goes in halves to two rows of the reasons, or twice to one.
+        self._owners, self._owner_places = np.unique(owners, axis=0, return_inverse=True)
+
+    def evaluate(self, matrix: Floats, reasons: Floats | None, shares: Floats) -> Floats:
+        if reasons is None:
+            if self._trees:
+                return self._trees.predict(matrix).T
+            return np.array([form.evaluate(matrix) for form in self._forms])
+        if self._trees:
+            values, baseline, credits = self._trees.explain(matrix, shares, self._owner_places)
+            values, credits, owners = values.T, credits.T, self._owners
+        else:
+            credits, owners = np.zeros(matrix.shape[::-1]), self._owners[self._owner_places]
+            pairs = list(zip(self._forms, shares, strict=True))
+            values = np.array([form.evaluate(matrix, credits, share) for form, share in pairs])
+            baseline = sum(share * form.baseline for form, share in pairs)
+        reasons[0] += baseline
+        for (first, second), credit in zip(owners, credits, strict=True):
+            half = credit / 2
+            reasons[first] += half
+            reasons[second] += half
+        return values
 
 
 @dataclass(frozen=True, eq=False)
@@ -184,19 +188,18 @@ class Ensemble:
         """Everything about each row. Without `explain` the reasons have no columns."""
         rows, scale = table.num_rows, self.label_scale
         predictions, half_widths = np.empty((2, rows))
-        base, residuals = np.empty((2, rows, len(self.learners.names)))
-        reasons = np.empty((rows, 1 + len(self.learners.encoding.inputs) if explain else 0))
+        base, residuals = np.empty((2, len(self.learners.names), rows))
+        reasons = np.zeros((1 + len(self.learners.encoding.inputs) if explain else 0, rows))
         for start in range(0, rows, BATCH_ROWS):
             batch = slice(start, start + BATCH_ROWS)
             encoded = self.learners.encoding.transform(table[batch])
-            values, credits = self.learners.evaluate(encoded, self.weights if explain else None)
+            credits = reasons[:, batch] if explain else None
+            values = self.learners.evaluate(encoded, credits, scale * self.weights)
             means = values.mean(axis=1)
             corrected = self.network.corrected(means)
             predictions[batch] = self.label_mean + scale * corrected.mean(axis=0)
             half_widths[batch] = scale * self.spread.half_widths(encoded)
-            base[batch] = (self.label_mean + scale * values.reshape(-1, len(encoded))).T
-            residuals[batch] = (scale * (corrected - means)).repeat(values.shape[1], axis=0).T
-            if explain:
-                credits[0] += self.label_mean / scale + self.network.output_biases.mean()
-                reasons[batch] = scale * credits.T
-        return Estimates(predictions, half_widths, base, residuals, reasons)
+            base[:, batch] = self.label_mean + scale * values.reshape(-1, len(encoded))
+            residuals[:, batch] = (scale * (corrected - means)).repeat(values.shape[1], axis=0)
+        reasons[:1] += self.label_mean + scale * self.network.output_biases.mean()
+        return Estimates(predictions, half_widths, base.T, residuals.T, reasons.T)

@@ -1,7 +1,8 @@
 """The stored forms of the regression learners that are not trees.
 
-Each has `evaluate(matrix, explain)`, which gives its predictions and, if asked, each column's
-contribution. A row's contributions add up to its prediction less `baseline`.
+Each has `evaluate(matrix, credits, share)`, which returns its predictions. `credits`, if given, is
+shaped (columns, rows) and gains `share` times each column's contribution. A row's contributions
+add up to its prediction less `baseline`.
 """
 
 from collections.abc import Callable
@@ -9,6 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numba import njit
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
@@ -17,6 +19,7 @@ Singles = NDArray[np.float32]
 # Rows go through BLAS in padded blocks that every tile width divides. All rows then meet the same
 # instructions, so a row's result does not depend on the rows around it.
 BLOCK_ROWS = 384
+_ZERO, _TINY = np.float32(0), np.float32(1e-30)
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,10 +32,26 @@ class Curve:
     if_missing: float
 
     def __call__(self, matrix: Floats) -> Floats:
-        inputs = matrix[:, self.column]
-        return np.where(
-            np.isnan(inputs), self.if_missing, np.interp(inputs, self.knots, self.values)
-        )
+        inputs = np.ascontiguousarray(matrix[:, self.column])
+        return _sum_ramps(inputs, self.knots, self.values, self.if_missing)
+
+
+@njit(cache=True, nogil=True)
+def _sum_ramps(inputs: Floats, knots: Floats, values: Floats, if_missing: float) -> Floats:
+    """Several times as fast as `np.interp`, and rounding cannot spoil a monotone curve."""
+    sums = np.empty(len(inputs))
+    for start in range(0, len(inputs), BLOCK_ROWS):
+        block, totals = inputs[start : start + BLOCK_ROWS], sums[start : start + BLOCK_ROWS]
+        for row in range(len(block)):
+            totals[row] = values[0]
+        for knot in range(len(knots) - 1):
+            low, high = knots[knot], knots[knot + 1]
+            slope = (values[knot + 1] - values[knot]) / max(high - low, 1e-200)
+            for row in range(len(block)):
+                totals[row] += slope * (min(max(block[row], low), high) - low)
+        for row in range(len(block)):
+            totals[row] = if_missing if np.isnan(block[row]) else totals[row]
+    return sums
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,59 +61,76 @@ class Additive:
     baseline: float
     curves: tuple[Curve, ...]
 
-    def evaluate(self, matrix: Floats, explain: bool = False) -> tuple[Floats, Floats]:
+    def evaluate(self, matrix: Floats, credits: Floats | None = None, share: float = 1) -> Floats:
         predictions = np.full(len(matrix), self.baseline)
-        contributions = np.zeros((matrix.shape[1] if explain else 0, len(matrix)))
         for curve in self.curves:
             effect = curve(matrix)
             predictions += effect
-            if explain:
-                contributions[curve.column] = effect
-        return predictions, contributions.T
+            if credits is not None:
+                effect *= share
+                credits[curve.column] += effect
+        return predictions
 
 
 @dataclass(frozen=True, eq=False)
 class Network:
     """ReLU layers and one linear output, explained by DeepLIFT's rescale rule from a row of 0."""
 
-    # Shaped (outputs, inputs) and (outputs, 1).
+    # Shaped (outputs, inputs) and (outputs,).
     weights: tuple[Singles, ...]
     biases: tuple[Singles, ...]
 
     @property
     def baseline(self) -> float:
-        return float(self._reference[-1].item())
+        return float((self._reference[-1] + self.biases[-1]).item())
 
-    def evaluate(self, matrix: Floats, explain: bool = False) -> tuple[Floats, Floats]:
-        return _in_blocks(self._evaluate_block, matrix, explain)
+    def evaluate(self, matrix: Floats, credits: Floats | None = None, share: float = 1) -> Floats:
+        return _in_blocks(self._evaluate_block, matrix, credits, share)
 
     @cached_property
     def _reference(self) -> list[Singles]:
         return self._sums(np.zeros((self.weights[0].shape[1], 1), np.float32))
 
     def _sums(self, block: Singles) -> list[Singles]:
-        sums: list[Singles] = []
-        for weights, biases in zip(self.weights, self.biases, strict=True):
-            sums.append(weights @ (np.maximum(sums[-1], 0) if sums else block))
-            sums[-1] += biases
+        """What each layer's units receive, before their biases."""
+        sums = [self.weights[0] @ block]
+        for weights, biases in zip(self.weights[1:], self.biases, strict=False):
+            sums.append(weights @ _relu(sums[-1], biases))
         return sums
 
     def _evaluate_block(self, block: Singles, explain: bool) -> tuple[Singles, Singles]:
         sums = self._sums(block)
+        predictions = sums[-1][0] + self.biases[-1]
         if not explain:
-            return sums[-1][0], block[:0]
-        slopes = self.weights[-1].T
+            return predictions, block
+        slopes = self.weights[-1].T.repeat(BLOCK_ROWS, axis=1)
         for layer in reversed(range(len(sums) - 1)):
-            now, then = sums[layer], self._reference[layer]
-            # The slope of ReLU's chord between the two: the share of their sizes that is positive.
-            chord = np.maximum(now, 0)
-            chord += np.maximum(then, 0)
-            np.abs(now, out=now)
-            now += np.abs(then) + np.finfo(np.float32).tiny
-            chord /= now
-            chord *= slopes
-            slopes = self.weights[layer].T @ chord
-        return sums[-1][0], slopes * block
+            _scale_by_chords(slopes, sums[layer], self._reference[layer], self.biases[layer])
+            slopes = self.weights[layer].T @ slopes
+        slopes *= block
+        return predictions, slopes
+
+
+@njit(cache=True, nogil=True)
+def _relu(sums: Singles, biases: Singles) -> Singles:
+    activity = np.empty_like(sums)
+    for unit in range(len(sums)):
+        bias = biases[unit]
+        for row in range(sums.shape[1]):
+            activity[unit, row] = max(sums[unit, row] + bias, _ZERO)
+    return activity
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _scale_by_chords(slopes: Singles, sums: Singles, reference: Singles, biases: Singles) -> None:
+    """The slope of ReLU's chord between two points is the positive share of their sizes."""
+    for unit in range(len(sums)):
+        bias = biases[unit]
+        then = reference[unit, 0] + bias
+        for row in range(sums.shape[1]):
+            now = sums[unit, row] + bias
+            positive = max(now, _ZERO) + max(then, _ZERO)
+            slopes[unit, row] *= positive / (abs(now) + abs(then) + _TINY)
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,9 +149,8 @@ class KernelSum:
     def baseline(self) -> float:
         return self.bias + float(self.weights @ (1 / (1 + self._reference[:, 0])))
 
-    def evaluate(self, matrix: Floats, explain: bool = False) -> tuple[Floats, Floats]:
-        sums, contributions = _in_blocks(self._evaluate_block, matrix, explain)
-        return self.bias + sums, contributions
+    def evaluate(self, matrix: Floats, credits: Floats | None = None, share: float = 1) -> Floats:
+        return self.bias + _in_blocks(self._evaluate_block, matrix, credits, share)
 
     @cached_property
     def _reference(self) -> Singles:
@@ -136,7 +171,7 @@ class KernelSum:
         np.reciprocal(nearness, out=nearness)
         sums = self.weights @ nearness
         if not explain:
-            return sums, block[:0]
+            return sums, block
         # The chord's slope in the squared distance, which is a sum over the columns.
         distances += self._reference
         nearness /= distances
@@ -145,15 +180,19 @@ class KernelSum:
 
 
 def _in_blocks(
-    evaluate: Callable[[Singles, bool], tuple[Singles, Singles]], matrix: Floats, explain: bool
-) -> tuple[Floats, Floats]:
+    evaluate: Callable[[Singles, bool], tuple[Singles, Singles]],
+    matrix: Floats,
+    credits: Floats | None,
+    share: float,
+) -> Floats:
     predictions = np.empty(len(matrix))
-    contributions = np.empty((matrix.shape[1] if explain else 0, len(matrix)))
     block = np.zeros((matrix.shape[1], BLOCK_ROWS), np.float32)
     for start in range(0, len(matrix), BLOCK_ROWS):
         rows = slice(start, start + BLOCK_ROWS)
         count = len(predictions[rows])
         block[:, :count] = matrix[rows].T
-        values, shares = evaluate(block, explain)
-        predictions[rows], contributions[:, rows] = values[:count], shares[:, :count]
-    return predictions, contributions.T
+        values, contributions = evaluate(block, credits is not None)
+        predictions[rows] = values[:count]
+        if credits is not None:
+            credits[:, rows] += np.float32(share) * contributions[:, :count]
+    return predictions

@@ -1,6 +1,6 @@
 """The matrices that different families of learners take, all made from the encoded one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -31,7 +31,7 @@ class Views:
         columns = np.empty((len(self.sources(view)), len(encoded)))
         if view == "smooth":
             for position, scaling in enumerate(self.scalings):
-                columns[position] = np.nan_to_num(scaling(encoded), copy=False)
+                columns[position] = replace(scaling, if_missing=0.0)(encoded)
             columns[len(self.scalings) :] = np.isnan(encoded.T[self.flagged])
         else:
             columns[: self.width] = encoded.T

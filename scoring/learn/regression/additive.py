@@ -89,7 +89,7 @@ def fit_additive(
         term.curve(of_column, directions.get(term.column, 0))
         for term, of_column in zip(terms, np.split(coefficients, np.cumsum(sizes)), strict=False)
     )
-    effects, _ = Additive(0.0, curves).evaluate(matrix)
+    effects = Additive(0.0, curves).evaluate(matrix)
     return Additive(float((labels - effects).mean()), curves)
 
 

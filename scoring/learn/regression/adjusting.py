@@ -176,7 +176,7 @@ def out_of_fold(
     """The rows that some subset left out, and each family's prediction from those subsets."""
     batches = [slice(start, start + BATCH_ROWS) for start in range(0, len(encoded), BATCH_ROWS)]
     sums = np.hstack(
-        [(learners.evaluate(encoded[rows])[0] * outside[:, rows]).sum(axis=1) for rows in batches]
+        [(learners.evaluate(encoded[rows]) * outside[:, rows]).sum(axis=1) for rows in batches]
     )
     counts = outside.sum(axis=0)
     return counts > 0, sums[:, counts > 0] / counts[counts > 0]

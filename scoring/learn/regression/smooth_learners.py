@@ -45,14 +45,14 @@ def fit_network(task: Task, penalty: float) -> Trial:
         # Whole batches only: a last one of a few rows would be penalised many times as hard.
         rows = random.permutation(len(y))[: min(len(y) // batch_size * batch_size, EPOCH_ROWS)]
         model.partial_fit(X[rows], y[rows])
-        latest = [layer.T for layer in model.coefs_] + [bias[:, None] for bias in model.intercepts_]
+        latest = [layer.T for layer in model.coefs_] + model.intercepts_
         rate = max(AVERAGING_RATE, 1 / (epoch + 1))
         average = [
             np.ascontiguousarray((1 - rate) * old + rate * new)
             for old, new in zip(average or latest, latest, strict=True)
         ]
         network = Network(tuple(average[: len(LAYERS) + 1]), tuple(average[len(LAYERS) + 1 :]))
-        error = np.mean((network.evaluate(task.X_outside)[0] - task.y_outside) ** 2)
+        error = np.mean((network.evaluate(task.X_outside) - task.y_outside) ** 2)
         if error < best_error * 0.9998:
             best, best_error, best_epoch = network, error, epoch
         elif epoch > 1.2 * best_epoch + PATIENCE:
@@ -98,4 +98,4 @@ def _nearness(rows: Floats, centres: Floats, softness: float) -> Floats:
 
 
 def _trial(form: Additive | Network | KernelSum, task: Task, scoring_cost: float) -> Trial:
-    return Trial(form.evaluate(task.X_outside)[0], scoring_cost, lambda: form)
+    return Trial(form.evaluate(task.X_outside), scoring_cost, lambda: form)

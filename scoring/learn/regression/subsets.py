@@ -92,9 +92,7 @@ class Subsets:
 
     def __post_init__(self) -> None:
         # What the families have to explain, for each subset.
-        self._targets = [
-            self.labels - part.evaluate(self.encoded)[0] for part in self.monotone_parts
-        ]
+        self._targets = [self.labels - part.evaluate(self.encoded) for part in self.monotone_parts]
 
     def fit(
         self, wanted: Sequence[tuple[Family, Parameters, int]], progress: Callable[[float], None]
