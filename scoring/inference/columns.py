@@ -20,6 +20,11 @@ def is_text(column: Column) -> bool:
     return any(is_kind(column.type) for is_kind in kinds)
 
 
+def as_chunked(values: Column | NDArray[np.generic]) -> pa.ChunkedArray:
+    # Wrapping one that is chunked already would copy it through Python, value by value.
+    return values if isinstance(values, pa.ChunkedArray) else pa.chunked_array([values])
+
+
 def as_numbers(column: Column) -> NDArray[np.float64]:
     """The values, NaN for NULL and a date as days since 1970. The array may be read-only."""
     if pa.types.is_date32(column.type):

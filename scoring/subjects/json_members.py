@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from numba import njit
 from numpy.typing import NDArray
 
-from scoring.inference.columns import Column
+from scoring.inference.columns import Column, as_chunked
 
 NUMBER, TEXT, NULL, NESTED = range(4)
 # Objects are read this much at a time, since their members take several times the room.
@@ -32,7 +32,7 @@ def read_members(objects: Column) -> Iterator[tuple[int, pa.Table]]:
 
     A member has `row` (within the batch), `key`, `kind` and `value`, the last two as in the JSON.
     """
-    for chunk in pa.chunked_array([objects]).chunks:
+    for chunk in as_chunked(objects).chunks:
         sizes = pc.binary_length(chunk.cast(pa.string())).fill_null(0).to_numpy()
         batch_of_row = np.cumsum(sizes) // BATCH_BYTES
         _, starts, counts = np.unique(batch_of_row, return_index=True, return_counts=True)
@@ -42,7 +42,7 @@ def read_members(objects: Column) -> Iterator[tuple[int, pa.Table]]:
 
 def as_text(values: Column) -> pa.Array:
     """What JSON strings say. Only the distinct ones that hold an escape are left to Python."""
-    values = pa.chunked_array([values]).combine_chunks()
+    values = as_chunked(values).combine_chunks()
     is_quoted = pc.starts_with(values, '"')
     inner = pc.binary_slice(values.cast(pa.binary()), 1, -1)
     texts = pc.if_else(is_quoted, inner, values.cast(pa.binary())).view(pa.string())

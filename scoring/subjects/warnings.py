@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import ArrayLike, NDArray
 
-from scoring.inference.columns import Column
+from scoring.inference.columns import Column, as_chunked
 
 SEPARATOR = "; "
 MAX_QUOTED_CHARACTERS = 40
@@ -56,6 +56,6 @@ class Warnings:
 
 
 def _quoted(values: Column | NDArray[np.generic], rows: NDArray[np.intp]) -> pa.Array:
-    texts = pa.chunked_array([values.take(rows)]).cast(pa.string()).combine_chunks().fill_null("")
+    texts = as_chunked(values.take(rows)).cast(pa.string()).combine_chunks().fill_null("")
     start = pc.utf8_slice_codeunits(texts, 0, MAX_QUOTED_CHARACTERS)
     return pc.if_else(pc.equal(start, texts), texts, pc.binary_join_element_wise(start, "…", ""))
