@@ -1,5 +1,6 @@
 """The real job code on a real database, in the test's own process, so that order is exact."""
 
+import json
 from datetime import timedelta
 
 from scoring.db import tasks
@@ -7,6 +8,8 @@ from scoring.db.connection import open_engine
 from scoring.jobs.runner import run_task
 from scoring.settings import Settings
 from tests.support.sql import Sql
+
+QUICK = {"families": ["spline_ridge", "lightgbm"], "n_subsets": 3}
 
 
 class InlineService(Sql):
@@ -30,6 +33,10 @@ class InlineService(Sql):
     def ended(self, job_id):
         self.drain()
         return self.job(job_id)
+
+    def train_quickly(self, **options):
+        """A small enterprise model, for tests of what happens around a model."""
+        return self.run_job("train", "enterprise", json.dumps(QUICK | options))
 
     def settle(self):
         self("SELECT scoring_private.settle()")

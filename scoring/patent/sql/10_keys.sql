@@ -1,12 +1,14 @@
 -- One patent, one key, however it was typed.
 
+{% set plainly_in_form = "'^US[1-9][0-9]{0,7}$|^(?!US|EP|RE|PP)[A-Z]{2}[0-9]{1,20}$'" %}
+
 CREATE OR REPLACE FUNCTION scoring.patent_key(number text) RETURNS text
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
 DECLARE
     typed text;
     parts text[];
 BEGIN
-    IF number ~ '^US[1-9][0-9]{0,7}$' THEN
+    IF number ~ {{ plainly_in_form }} THEN
         RETURN number;
     END IF;
     typed := btrim(upper(normalize(number, NFKC) COLLATE "C"), E' \t\r\n');
@@ -59,11 +61,11 @@ BEGIN
     RETURN NEW;
 END $$;
 
--- Triggers fire by name, so this one comes before stamp. It skips keys that are plainly in form.
+-- Triggers fire by name, so this one comes before stamp.
 CREATE OR REPLACE TRIGGER normalize BEFORE INSERT OR UPDATE ON scoring.{{ table }}
 FOR EACH ROW WHEN (
 {% for column in columns %}
-    NEW.{{ column }} !~ '^US[1-9][0-9]{0,7}$|^(?!US|EP|RE|PP)[A-Z]{2}[0-9]{1,20}$' {{ "" if loop.last else "OR" }}
+    NEW.{{ column }} !~ {{ plainly_in_form }} {{ "" if loop.last else "OR" }}
 {% endfor %}
 ) EXECUTE FUNCTION scoring_private.normalize_{{ table }}();
 {% endfor %}
