@@ -1,8 +1,10 @@
 """The Celery worker."""
 
 import os
+import warnings
 
 from celery import signals
+from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 
 from scoring import subjects
 from scoring.settings import Settings
@@ -42,6 +44,10 @@ def run_worker(settings: Settings, processes: int) -> None:
 
         surviving_outages(work)
 
+    # Celery warns against root because of pickled messages, which this app refuses.
+    warnings.filterwarnings("ignore", category=SecurityWarning)
+    # At each lost connection, it warns of a default that this app sets anyway.
+    warnings.filterwarnings("ignore", category=CPendingDeprecationWarning)
     signals.worker_ready.connect(lambda **_: process.start_reporting(), weak=False)
     signals.worker_shutting_down.connect(lambda **_: process.stop(), weak=False)
     app.Worker(

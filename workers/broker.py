@@ -42,6 +42,8 @@ def celery_app(settings: Settings, engine: sa.Engine) -> Celery:
         )
     else:
         app.conf.update(
+            # Only names the broker in logs.
+            broker_url="database://postgresql",
             broker_transport="workers.transport:Transport",
             broker_transport_options={"engine": engine},
         )

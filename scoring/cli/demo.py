@@ -39,7 +39,7 @@ _TABLES = (
         "SELECT subject, metric, round(value::numeric, 3)"
         " FROM scoring.model_metrics JOIN scoring.models USING (model_id)"
         " WHERE is_live AND split = 'test'"
-        " AND metric IN ('rmse', 'mae', 'average_precision', 'roc_auc') ORDER BY 1, 2",
+        " AND metric IN ('rmse', 'mae', 'average_precision', 'auc') ORDER BY 1, 2",
     ),
 )
 _NEXT = """

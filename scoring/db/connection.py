@@ -53,6 +53,8 @@ def run(engine: sa.Engine, statement: str, **parameters: Any) -> list[sa.Row]:
 
 def cause(error: BaseException) -> str:
     """An error's own message, without the statement that SQLAlchemy adds."""
-    error = getattr(error, "orig", None) or error
+    # kombu wraps SQLAlchemy's error, which wraps the driver's.
+    for wrapper in (error, error.__cause__):
+        error = getattr(wrapper, "orig", None) or error
     message = error.diag.message_primary if isinstance(error, psycopg2.Error) else None
     return message or " ".join(str(error).split()) or type(error).__name__

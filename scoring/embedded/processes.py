@@ -38,10 +38,16 @@ def find_marked(flag: str, mark: str, owner: int | None = None) -> list[psutil.P
     owner = os.geteuid() if owner is None else owner
     return [
         process
-        for process in psutil.process_iter(["cmdline", "uids"])
+        for process in psutil.process_iter(["cmdline", "uids", "ppid"])
         if (flag, mark) in pairwise(process.info["cmdline"] or ())
         and process.info["uids"].effective == owner
     ]
+
+
+def eldest(found: Sequence[psutil.Process]) -> list[psutil.Process]:
+    """Those of the found processes that are not children of another."""
+    parents = {process.pid for process in found}
+    return [process for process in found if process.info["ppid"] not in parents]
 
 
 def stop_all(processes: Sequence[psutil.Process], how: signal.Signals, patience: float) -> None:
@@ -50,7 +56,7 @@ def stop_all(processes: Sequence[psutil.Process], how: signal.Signals, patience:
         for process in processes:
             with suppress(psutil.NoSuchProcess):
                 process.send_signal(each_signal)
-        if wait_until(lambda: not any(map(_is_alive, processes)), patience):
+        if wait_until(lambda: not any(map(is_alive, processes)), patience):
             return
 
 
@@ -67,7 +73,7 @@ def last_lines(log: Path, count: int = 8) -> str:
     return "\n".join(log.read_text(errors="replace").splitlines()[-count:])
 
 
-def _is_alive(process: psutil.Process) -> bool:
+def is_alive(process: psutil.Process) -> bool:
     # psutil.wait_procs would wait for ever on a zombie in a container that reaps none.
     try:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE

@@ -14,7 +14,7 @@ from filelock import FileLock
 from psycopg2.extensions import encrypt_password
 
 from scoring.embedded.cluster import SUPERUSER, Cluster
-from scoring.embedded.processes import find_marked, last_lines, spawn, stop_all, wait_until
+from scoring.embedded.processes import eldest, find_marked, last_lines, spawn, stop_all, wait_until
 from scoring.errors import ScoringError
 
 DATABASE = "scoring"
@@ -145,8 +145,8 @@ class Service:
     def _stop_processes(self) -> None:
         # The supervisor goes first, or it would replace the others.
         stop_all(self._supervisors(), signal.SIGKILL, STOP_SECONDS)
-        stop_all(self.processes(), signal.SIGTERM, STOP_SECONDS)
-        # A pool may have replaced a child meanwhile.
+        # A worker stops its own children.
+        stop_all(eldest(self.processes()), signal.SIGTERM, STOP_SECONDS)
         stop_all(self.processes(), signal.SIGKILL, STOP_SECONDS)
 
     def _stop(self) -> None:

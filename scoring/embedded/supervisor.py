@@ -9,7 +9,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from scoring.embedded.processes import spawn
+from scoring.embedded.processes import is_alive, spawn
 from scoring.embedded.service import Service
 from scoring.errors import ScoringError
 
@@ -31,10 +31,14 @@ def supervise(service: Service) -> None:
 
     children = {role: start(role) for role in commands}
     restarted = dict.fromkeys(commands, -float("inf"))
+    servers = service.cluster.processes()
     # Once its folder is deleted, nobody can find the service to stop it.
     while service.cluster.data.exists():
         time.sleep(CHECK_SECONDS)
-        _revive_database(service)
+        # Looking for the server reads the whole process table, so it is done only at its death.
+        if not any(map(is_alive, servers)):
+            _revive_database(service)
+            servers = service.cluster.processes()
         for role, child in children.items():
             if child.poll() is not None and time.monotonic() > restarted[role] + RESTART_SECONDS:
                 log.warning(

@@ -7,6 +7,7 @@ import os
 import subprocess
 import tempfile
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -106,6 +107,13 @@ def test_every_record_gets_its_result(run, connect):
     assert "permission denied" not in run.service.logs()
     for login in ("reader", "worker"):
         assert run_scoring("status", "--this-host", database_url=run.urls[login]).stdout == ""
+
+
+def test_a_loader_can_export_and_import(run, tmp_path):
+    scoring = partial(run_scoring, database_url=run.urls["loader"])
+    scoring("export", "patents", tmp_path / "patents.csv")
+    for _ in range(2):
+        assert "0 new, 0 changed" in scoring("import", "patent", tmp_path / "patents.csv").stdout
 
 
 def test_connections_are_named_and_bounded(run):

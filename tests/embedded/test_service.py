@@ -15,7 +15,8 @@ from pathlib import Path
 import psycopg2
 import pytest
 
-from scoring.embedded.processes import stop_all
+from scoring.embedded.cluster import NOBODY
+from scoring.embedded.processes import eldest, stop_all
 from scoring.embedded.programs import is_open_to_all
 from scoring.embedded.service import Service
 from tests.support.servers import free_port
@@ -39,8 +40,7 @@ def scoring(service):
 
 def leaders(service, word):
     """The service's processes of one kind, without a worker's children."""
-    found = [process for process in service.processes() if word in process.info["cmdline"]]
-    return [process for process in found if process.ppid() not in [p.pid for p in found]]
+    return eldest([process for process in service.processes() if word in process.info["cmdline"]])
 
 
 def assert_does_work(url):
@@ -89,7 +89,7 @@ def test_whatever_dies_is_replaced(service, scoring):
     scoring("up")
     assert [len(leaders(service, role)) for role in ("dispatcher", "worker")] == [1, 1]
 
-    shutil.rmtree(service.home)
+    service.home.rename(service.home.with_name("bin"))
     eventually(lambda: not service.processes() + service.cluster.processes())
 
 
@@ -121,7 +121,7 @@ def test_an_ordinary_user_can_run_it():
         pytest.skip("every other test already runs as an ordinary user")
     if not (python and is_open_to_all(packages) and is_open_to_all(ROOT)):
         pytest.skip("an ordinary user cannot reach this Python or this checkout")
-    user = 61234
+    user = NOBODY
     with tempfile.TemporaryDirectory(dir="/tmp") as home:
         os.chown(home, user, user)
 

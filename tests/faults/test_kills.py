@@ -76,9 +76,7 @@ def test_a_worker_that_wakes_after_its_lease_changes_nothing(rig, undisturbed, s
         done = rig.sql.succeeded(job_id)
     finally:
         signal_group(sleeper, signal.SIGCONT)
-    label = f"(task {task.task_id}.{task.attempt}): "
-    eventually(lambda: rig.service.logs().count(label) > 1, "the sleeper to give up")
-    assert f"{label}done" not in rig.service.logs()
+    eventually(lambda: rig.has_left(task), "the sleeper to give up")
     assert rig.sql.job(job_id) == done
     assert results(rig.sql, job_id) == undisturbed
 

@@ -105,9 +105,7 @@ def test_cancel_stops_a_fit(rig):
         lambda: rig.sql("SELECT FROM scoring.jobs WHERE job_id = %s AND progress > 0", job_id)
     )
     rig.sql("SELECT scoring.cancel(%s)", job_id)
-    label = f"(task {task.task_id}.{task.attempt}): "
-    endings = (f"{label}stopped", f"{label}lost its lease")
-    eventually(lambda: any(ending in rig.service.logs() for ending in endings))
+    eventually(lambda: rig.has_left(task))
     assert rig.sql("TABLE scoring.study_results") == []
 
 

@@ -103,6 +103,11 @@ class Rig:
         line = rf"(\d+) job {task.job_id} .*\(task {task.task_id}\.{task.attempt}\): started"
         return psutil.Process(int(eventually(lambda: re.search(line, self.service.logs()))[1]))
 
+    def has_left(self, task):
+        """Whether the log says that this attempt was given up."""
+        line = rf"\(task {task.task_id}\.{task.attempt}\): (stopped|failed|lost its lease)"
+        return re.search(line, self.service.logs())
+
     @contextmanager
     def stalled(self, step, kind="score", subject="enterprise", options='{"all": true}'):
         """Enqueue a job that cannot get past `step` until the block ends. Gives the job's id."""

@@ -1,5 +1,6 @@
 """Running statements, and waiting for their answers to change."""
 
+import os
 import subprocess
 import time
 
@@ -7,7 +8,7 @@ import psycopg2
 from psycopg2.extras import NamedTupleCursor
 
 # Generous, because a busy machine must not fail a test. A passing test never waits this long.
-PATIENCE = 300
+PATIENCE = int(os.environ.get("TEST_PATIENCE_SECONDS", 300))
 
 
 class Sql:
@@ -27,7 +28,7 @@ class Sql:
     def __call__(self, statement, *values, **named):
         with self.connection.cursor(cursor_factory=NamedTupleCursor) as cursor:
             cursor.execute(statement, values or named or None)
-            return cursor.fetchall() if cursor.description else []
+            return [] if cursor.description is None else cursor.fetchall()
 
     def value(self, statement, *values, **named):
         ((value,),) = self(statement, *values, **named)

@@ -1,0 +1,229 @@
+"""Random faults in a stream of jobs, against the same stream undisturbed.
+
+    python -m benchmarks.soak [--faults 200] [--seed 0]
+
+Half of the faults meet Redis and half the embedded broker. Leases are short, to fit more faults in.
+"""
+
+import argparse
+import random
+import signal
+import sys
+import tempfile
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+import psycopg2
+
+from scoring.db.migrate import upgrade
+from tests.support import trained
+from tests.support.rig import BROKERS, Rig, breaches, results, running_rig
+from tests.support.servers import running_cluster, temporary_database
+from tests.support.service import signal_group
+from tests.support.sql import Sql, eventually
+
+SETTINGS = {"lease_seconds": 2, "chunk_rows": 50}
+_EDITS = (
+    "UPDATE scoring.enterprises SET penalties = %(round)s %% 7"
+    " WHERE abs(hashtext(enterprise_id || %(round)s)) %% 3 = 0",
+    "UPDATE scoring.patents SET claims = 1 + %(round)s %% 40"
+    " WHERE abs(hashtext(patent_id || %(round)s)) %% 4 = 0",
+)
+
+
+def make_dump(folder: Path) -> Path:
+    with running_cluster(folder / "source") as cluster, temporary_database(cluster) as url:
+        upgrade(url)
+        trained.train(url, folder / "source.log")
+        trained.dump(cluster, url, folder / "dump")
+    return folder / "dump"
+
+
+def jobs_of(number: int) -> list[tuple[str, str, str]]:
+    """A round has one job for each subject, so that its results do not depend on their order."""
+    options = '{"all": true}' if number % 3 == 0 else "{}"
+    if number % 10 == 5:
+        training = f'{{"method": "paper", "promote": true, "seed": {number}}}'
+        return [("score", "enterprise", options), ("train", "patent", training)]
+    return [("score", "enterprise", options), ("score", "patent", options)]
+
+
+def patiently(sql: Sql, action: Callable[[], Any]) -> Any:
+    """Repeat an action that may meet a restart of PostgreSQL."""
+
+    def attempt() -> list[Any]:
+        try:
+            return [action()]
+        except (psycopg2.OperationalError, psycopg2.InterfaceError):
+            sql.close()
+            return []
+
+    return eventually(attempt, "PostgreSQL")[0]
+
+
+def play_round(sql: Sql, number: int) -> list[Any]:
+    """Edit records, run the round's jobs, and give what each published."""
+    for edit in _EDITS:
+        patiently(sql, lambda edit=edit: sql(edit, round=number))
+    enqueue = "SELECT scoring.enqueue(%s, %s, %s, %s)"
+    job_ids = [
+        patiently(sql, lambda job=job: sql.value(enqueue, *job, f"{number} {job[1]}"))
+        for job in jobs_of(number)
+    ]
+    return [patiently(sql, lambda job_id=job_id: _outcome(sql, job_id)) for job_id in job_ids]
+
+
+def _outcome(sql: Sql, job_id: int) -> Any:
+    # Five faults in a row on one task fail its job, which an operator would then retry.
+    while sql.ended(job_id).state == "failed":
+        job_id = sql.value("SELECT scoring.retry(%s)", job_id)
+    return results(sql, job_id) or sql.column(
+        "SELECT sha256 FROM scoring_private.model_arrays JOIN scoring.models USING (model_id)"
+        " WHERE job_id = %s ORDER BY part",
+        job_id,
+    )
+
+
+class Saboteur:
+    """Each fault waits for a task to be running, and a fault of a worker hits that task's."""
+
+    def __init__(self, rig: Rig, seed: str) -> None:
+        self.rig, self.random = rig, random.Random(seed)
+        self.done: Counter[str] = Counter()
+        self.steps: Counter[str] = Counter()
+        self.faults = [
+            self.kill_child,
+            self.kill_worker,
+            self.pause_worker,
+            self.kill_dispatcher,
+            self.repeat_messages,
+            self.flush_broker,
+            self.crash_postgresql,
+            self.cut_connections,
+            self.fill_disk,
+            *([self.restart_redis] if rig.redis else []),
+        ]
+
+    def run(self, count: int) -> None:
+        for _ in range(count):
+            time.sleep(self.random.uniform(0.2, 1.5))
+            fault, task = self.random.choice(self.faults), eventually(self._running_task)
+            fault(task)
+            self.done[fault.__name__] += 1
+            self.steps[task.step] += 1
+
+    def _running_task(self) -> Any:
+        # A process that met no database as it started has ended, as it should. Its manager acts.
+        service = self.rig.service
+        for worker in [worker for worker in service.workers if worker.poll() is not None]:
+            self.rig.replace_worker(worker)
+        if service.dispatcher.poll() is not None:
+            self.rig.replace_dispatcher()
+        running = self.rig.sql(
+            "SELECT * FROM scoring_private.tasks"
+            " WHERE state = 'running' AND split_part(worker, ':', 2)::int = ANY (%s)",
+            [worker.pid for worker in service.workers],
+        )
+        return running and self.random.choice(running)
+
+    def kill_child(self, task: Any) -> None:
+        for child in psutil.Process(self.rig.worker_of(task).pid).children():
+            with suppress(psutil.NoSuchProcess):
+                child.kill()
+
+    def kill_worker(self, task: Any) -> None:
+        self.rig.replace_worker(self.rig.worker_of(task))
+
+    def pause_worker(self, task: Any) -> None:
+        worker = self.rig.worker_of(task)
+        signal_group(worker, signal.SIGSTOP)
+        time.sleep(SETTINGS["lease_seconds"] + 1)
+        signal_group(worker, signal.SIGCONT)
+
+    def kill_dispatcher(self, _: Any) -> None:
+        self.rig.replace_dispatcher()
+
+    def repeat_messages(self, _: Any) -> None:
+        self.rig.send_messages(5)
+
+    def flush_broker(self, _: Any) -> None:
+        self.rig.flush_broker()
+
+    def restart_redis(self, _: Any) -> None:
+        self.rig.redis.kill()
+        self.rig.redis.start()
+
+    def crash_postgresql(self, _: Any) -> None:
+        self.rig.crash_database()
+
+    def cut_connections(self, _: Any) -> None:
+        self.rig.sql(
+            "SELECT pg_terminate_backend(pid) FROM pg_stat_activity"
+            " WHERE application_name LIKE 'scoring %'"
+        )
+
+    def fill_disk(self, _: Any) -> None:
+        with self.rig.disk_full(self.random.choice(["patent_results", "drift"])):
+            time.sleep(0.5)
+
+
+def disturb(rig: Rig, faults: int, seed: str) -> tuple[list[Any], dict[str, Any]]:
+    """Play rounds for as long as the faults last."""
+    saboteur, rounds = Saboteur(rig, seed), []
+    thread = threading.Thread(target=saboteur.run, args=[faults], daemon=True)
+    with Sql(rig.url) as user, rig.watched(seconds=2) as looks:
+        thread.start()
+        while thread.is_alive():
+            rounds.append(play_round(user, len(rounds)))
+        looks.append(breaches(user))
+        states = Counter(user.column("SELECT state FROM scoring.jobs WHERE idempotency_key > ''"))
+        repeated = user.value("SELECT count(*) FROM scoring_private.tasks WHERE attempt > 1")
+    if saboteur.done.total() != faults:
+        sys.exit("The faults stopped early.")
+    return rounds, {
+        "faults": dict(saboteur.done),
+        "steps hit": dict(saboteur.steps),
+        "jobs": dict(states),
+        "tasks that were tried again": repeated,
+        "looks by a reader": len(looks),
+        "lost": states["queued"] + states["running"] + 2 * len(rounds) - states["succeeded"],
+        "doubled": max(look["doubled"] for look in looks),
+        "partial": max(look["partial"] for look in looks),
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--faults", type=int, default=200)
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as name:
+        folder, runs = Path(name), {}
+        dump = make_dump(folder)
+        for broker in BROKERS:
+            with running_rig(folder / broker, dump, broker, **SETTINGS) as rig:
+                faults = arguments.faults // len(BROKERS)
+                runs[broker] = disturb(rig, faults, f"{broker} {arguments.seed}")
+        with running_rig(folder / "undisturbed", dump, "redis") as rig:
+            longest = max(len(rounds) for rounds, _ in runs.values())
+            expected = [play_round(rig.sql, number) for number in range(longest)]
+    breached = False
+    for broker, (rounds, figures) in runs.items():
+        pairs = [
+            pair for both in zip(rounds, expected, strict=False) for pair in zip(*both, strict=True)
+        ]
+        figures["results compared"] = sum(len(got) for got, _ in pairs)
+        figures["jobs that differ"] = sum(got != wanted for got, wanted in pairs)
+        print(broker, *(f"  {name}: {value}" for name, value in figures.items()), sep="\n")
+        breached |= any(figures[n] for n in ("lost", "doubled", "partial", "jobs that differ"))
+    sys.exit(breached)
+
+
+if __name__ == "__main__":
+    main()
