@@ -22,6 +22,7 @@ Row = dict[str, Any]
 
 TOP_COUNTS = (10, 50, 100, 200, 500, 1_000)
 MAX_OPERATING_POINTS = 2_000
+FEW_POSITIVES = 20
 # What each year of the backtest changes in the blend, to cost a fraction of a whole fit.
 _QUICK_BLEND = {"n_folds": 2, "n_repeats": 1}
 
@@ -46,12 +47,12 @@ def as_metrics(split: str, values: dict[str, float]) -> list[Metric]:
 
 def evaluate_twin(
     twin: Fitted, data: Labelled, trained: Mask, tested: Mask, as_of: date
-) -> tuple[list[Metric], list[Row], list[str]]:
-    """The metrics, the curves and the notes that say how far to trust them."""
+) -> tuple[list[Metric], list[Row]]:
+    """The metrics and the curves."""
     labels = data.labels[tested]
     probabilities = twin.model.predict(data.records.filter(tested), as_of)
     threshold = twin.estimator.threshold_
-    is_later = data.days[tested] > np.fmax.reduce(data.days[trained])
+    is_later = _is_later(data, trained, tested)
     later_share = is_later.mean() if len(labels) else 0.0
     found = as_metrics("test", measure(labels, probabilities, threshold))
     found += as_metrics("test", {"out_of_time_share": later_share, "threshold": threshold})
@@ -60,23 +61,7 @@ def evaluate_twin(
         if rows.any():
             found += as_metrics(split, measure(labels[rows], probabilities[rows], threshold))
 
-    notes, curves = [], []
-    if len(labels) and not is_later.any():
-        notes.append(
-            "The test metrics are not out of time. The held-out families are a stratified draw, or "
-            "no later than those trained on, because dates or emerged patents are too few to split "
-            "by date."
-        )
-    elif not is_later.all():
-        notes.append(
-            f"{is_later.sum():,} of the {len(labels):,} held-out patents are later than all that "
-            "the twin trained on. The split test_out_of_time has their metrics."
-        )
-    if labels.sum() < 20:
-        notes.append(
-            f"Only {labels.sum()} of the {len(labels):,} held-out patents emerged, so the test "
-            "metrics say little."
-        )
+    curves = []
     if data.has_both_classes(tested):
         lines = metrics.curves(labels, probabilities)
         lines["calibration"] = metrics.calibration_bins(labels, probabilities)[:2]
@@ -85,7 +70,28 @@ def evaluate_twin(
             for name, line in lines.items()
             for position, (x, y) in enumerate(zip(*line, strict=True), start=1)
         ]
-    return found, curves, notes
+    return found, curves
+
+
+def cautions(data: Labelled, trained: Mask, tested: Mask) -> list[str]:
+    """Sentences that say how far the test metrics can be trusted."""
+    later, rows = _is_later(data, trained, tested).sum(), tested.sum()
+    notes = []
+    if not later:
+        notes.append(
+            "The test metrics are not out of time: no held-out patent is later than those trained "
+            "on. Where dates cannot split the families, a stratified fifth is drawn."
+        )
+    elif later < rows:
+        notes.append(
+            f"Of the {rows:,} held-out patents, {later:,} are later than all that were trained on."
+        )
+    if (positives := data.labels[tested].sum()) < FEW_POSITIVES:
+        notes.append(
+            f"Only {positives} of the {rows:,} held-out patents emerged, so the test metrics say "
+            "little."
+        )
+    return notes
 
 
 def operating_points(labels: Mask, probabilities: Floats, default: float) -> list[Row]:
@@ -144,13 +150,18 @@ def _rolling_splits(data: Labelled) -> Iterator[tuple[int, Mask, Mask]]:
             yield int(year), trained, tested
 
 
+def _is_later(data: Labelled, trained: Mask, tested: Mask) -> Mask:
+    """Which tested patents are dated after every dated patent that was trained on."""
+    return data.days[tested] > np.fmax.reduce(data.days[trained])
+
+
 def _new_titles(data: Labelled, trained: Mask, tested: Mask) -> Mask:
     """Which tested patents have a title, and not the words of one that was trained on."""
-    titles = title_numbers(data.records["title"])
+    titles = _title_numbers(data.records["title"])
     return (titles[tested] != 0) & ~np.isin(titles[tested], titles[trained])
 
 
-def title_numbers(titles: pa.ChunkedArray) -> np.ndarray:
+def _title_numbers(titles: pa.ChunkedArray) -> np.ndarray:
     """The same number for titles of the same words, and 0 for a title without any."""
     tokens = tokenise(titles)
     numbers = np.zeros(len(titles), np.uint64)

@@ -37,7 +37,7 @@ class PatentModel:
     def score(self, records: pa.Table, as_of: date) -> Scores:
         warnings = Warnings(len(records))
         features = self._features(records, warnings)
-        explanation = self.blend.explain(features)
+        explanation = self._explain(features)
         inputs = as_inputs(features)
         self._warn_of_gaps(records, inputs, warnings)
         self._warn_of_novelty(features, explanation, warnings)
@@ -49,10 +49,24 @@ class PatentModel:
         return Scores(pa.table(rows), self.profile.counts(inputs))
 
     def predict(self, records: pa.Table, as_of: date) -> NDArray[np.float64]:
-        return self.blend.probabilities(self._features(records, Warnings(len(records))))
+        features = self._features(records, Warnings(len(records)))
+        return to_probability(self._explain(features).log_odds)
+
+    @property
+    def _gap_shares(self) -> dict[str, float]:
+        return {name: bins[0] / sum(bins) for name, bins in self.training_counts.items()}
 
     def _features(self, records: pa.Table, warnings: Warnings) -> pa.Table:
         return build_features(records, self.extra, warnings).select(self.blend.features.inputs)
+
+    def _explain(self, features: pa.Table) -> Explanation:
+        explanation = self.blend.explain(features)
+        if min(self._gap_shares.values()) < RARE_GAP_SHARE:
+            # Training had next to no bare keys, so what the trees make of one is chance.
+            is_bare = np.all([column.is_null().to_numpy() for column in features.columns], axis=0)
+            explanation.log_odds[is_bare] = self.blend.baseline
+            explanation.contributions[is_bare] = 0
+        return explanation
 
     def _reasons(self, explanation: Explanation) -> pa.Array:
         """The baseline, each input, and the correction: the limit on log-odds, and rounding."""
@@ -67,7 +81,7 @@ class PatentModel:
 
     def _warn_of_gaps(self, records: pa.Table, inputs: pa.Table, warnings: Warnings) -> None:
         gaps = {name: inputs[name].is_null().to_numpy() for name in inputs.column_names}
-        gap_shares = {name: bins[0] / sum(bins) for name, bins in self.training_counts.items()}
+        gap_shares = self._gap_shares
         given = len(gaps) - np.sum(list(gaps.values()), axis=0)
         usual = len(gaps) - sum(gap_shares.values())
         is_thin = (given == 0) | (given < usual / 2)

@@ -37,7 +37,7 @@ def train(request: Request, held_out: NDArray[np.bool_], live: Version | None) -
         )
     estimator = make_estimator(method, request.options, request.threads)
     twin = fit(clone(estimator), data, trained, within(request.progress, 0.0, 0.3))
-    metrics, curves, notes = evaluation.evaluate_twin(twin, data, trained, tested, request.as_of)
+    metrics, curves = evaluation.evaluate_twin(twin, data, trained, tested, request.as_of)
     years = int(request.options.get("backtest_years", BACKTEST_YEARS))
     backtest = evaluation.backtest(
         estimator, data, years, request.as_of, within(request.progress, 0.3, 0.65)
@@ -51,7 +51,7 @@ def train(request: Request, held_out: NDArray[np.bool_], live: Version | None) -
         "backtest": backtest,
         **_choices(estimator),
     }
-    notes += _notes(serving, data)
+    notes = evaluation.cautions(data, trained, tested) + _notes(serving, data)
     return Version(method, serving.model, twin.model, metrics, reports, notes)
 
 

@@ -34,6 +34,18 @@ def fit_sigmoid(log_odds: Floats, labels: Mask) -> tuple[float, float]:
     return float(slope[0]), intercept
 
 
+def youden_of_calibrated(labels: Mask, probabilities: Floats) -> float:
+    """The threshold that maximises sensitivity + specificity, which is the base rate.
+
+    Flagging a row gains p / rate in sensitivity for (1 - p) / (1 - rate) in specificity. The top of
+    the empirical ROC curve aims at the same point, but a few positives move it a long way.
+    """
+    rate = float(labels.mean())
+    flags = probabilities >= rate
+    # A model that tells nothing apart flags nothing.
+    return rate if flags[labels].mean() > flags[~labels].mean() else 1.0
+
+
 def _spreads(columns: Floats) -> Floats:
     spreads = columns.std(axis=0)
     return np.where(spreads > 1e-9, spreads, 1.0)

@@ -14,10 +14,10 @@ from threadpoolctl import threadpool_limits
 from scoring.errors import ScoringError
 from scoring.inference.blend import Blend, TreeTerm, to_probability
 from scoring.learn.rare.base import Progress, RareClassifier, Steps
-from scoring.learn.rare.calibration import fit_blend, fit_sigmoid
+from scoring.learn.rare.calibration import fit_blend, fit_sigmoid, youden_of_calibrated
 from scoring.learn.rare.design import Design
 from scoring.learn.rare.members import MEMBERS, TREE_MEMBERS, Member, Task, log_odds
-from scoring.learn.rare.metrics import Floats, OperatingPoints, ranking_metrics
+from scoring.learn.rare.metrics import Floats, ranking_metrics
 from scoring.learn.rare.splits import Groups, Mask, assign_folds, groups_in_rarer_class
 
 FOREST_TREES = 120
@@ -89,7 +89,7 @@ class RareEventClassifier(RareClassifier):
             self.blend_ = _assemble(design, intercept, list(members), list(kept.values()))
             probabilities = to_probability(intercept + predictions @ weights)
         self.validation_ = labels, probabilities
-        self.threshold_ = OperatingPoints.of(labels, probabilities).youden()
+        self.threshold_ = youden_of_calibrated(labels, probabilities)
         sways = weights * predictions.std(axis=0)
         self.members_ = [
             {

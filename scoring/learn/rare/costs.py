@@ -79,7 +79,8 @@ class GrownForest:
     out_of_bag: Floats
 
     def shares(self, matrix: Floats) -> Floats:
-        return TreeEvaluator([self.trees]).predict(matrix)[:, 0].clip(0, 1)
+        # Equal votes must tie, in whatever order their trees were added.
+        return TreeEvaluator([self.trees]).predict(matrix)[:, 0].round(12).clip(0, 1)
 
     def votes(self, matrix: Floats) -> Floats:
         """The cost-weighted vote. One half or more is a positive."""

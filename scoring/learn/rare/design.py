@@ -39,8 +39,8 @@ class Design:
 
     @classmethod
     def of(cls, table: pa.Table, *, read_words: bool) -> "Design":
-        """Without `read_words`, every text is a category."""
-        names = [n for n in table.column_names if read_words and is_text(table[n])]
+        """Without `read_words`, free text is not used at all."""
+        names = [n for n in table.column_names if is_text(table[n])]
         free = [n for n in names if pc.count_distinct(table[n]).as_py() > MAX_CATEGORIES]
         encoding = TableEncoding.fit(table.drop_columns(free), MAX_CATEGORIES)
         present = [column[~np.isnan(column)] for column in encoding.transform(table).T]
@@ -49,7 +49,7 @@ class Design:
             for values in present
         ]
         vocabularies, texts = {}, {}
-        for name in names:
+        for name in names if read_words else ():
             tokens = tokenise(table[name])
             vocabularies[name] = vocabulary = Vocabulary.fit(tokens)
             rows = vocabulary.transform(tokens)

@@ -30,7 +30,8 @@ class CostSensitiveForest(RareClassifier):
     """Resampling, then a forest with costs in its splits, leaves and vote.
 
     The defaults are the published recipe. A stratified fifth of the rows is kept for validation:
-    it gives the costs, the choices left to "auto" and the calibration. A text column is a category.
+    it gives the costs, the choices left to "auto" and the calibration. A text column is a category
+    if it has at most 64 values. Trees have no use for free text, which is accepted and ignored.
 
     Parameters
     ----------

@@ -137,13 +137,13 @@ TREE_MEMBERS: dict[str, Callable[[Task], Member]] = {
     "cost_forest": _cost_forest,
     "balanced_ensemble": _balanced_ensemble,
     "deep_boosting": partial(
-        _boosting, rounds=100, learning_rate=0.1, num_leaves=31, max_delta_step=5.0
+        _boosting, rounds=100, learning_rate=0.1, num_leaves=31, max_delta_step=30.0
     ),
     "shallow_boosting": partial(
         _boosting, rounds=100, learning_rate=0.1, num_leaves=4, lambda_l2=5.0, max_bin=63
     ),
 }
 MEMBERS = TREE_MEMBERS | {
-    "linear": partial(_linear, strength=4.0, by_evidence=False),
-    "evidence_linear": partial(_linear, strength=0.3, by_evidence=True),
+    "linear": partial(_linear, strength=2.0, by_evidence=False),
+    "evidence_linear": partial(_linear, strength=1.0, by_evidence=True),
 }

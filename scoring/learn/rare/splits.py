@@ -43,9 +43,10 @@ def assign_folds(
 
 
 def draw_fifth(labels: Mask, groups: Groups, random: np.random.Generator) -> Mask:
-    """A stratified fifth of the groups, with both classes on both sides where that can be."""
-    folds = assign_folds(labels, groups, 5, random)
-    drawn = folds == 0
-    if labels[drawn].all() and not labels.all():
-        drawn |= folds == folds[~labels].min()
+    """A stratified fifth of the groups, with both classes on both sides."""
+    drawn = assign_folds(labels, groups, 5, random) == 0
+    if labels[drawn].all():
+        # Of the groups with a negative, the one that costs training the fewest positives.
+        others = groups[~labels]
+        drawn |= groups == others[np.argmin(np.bincount(groups, labels)[others])]
     return drawn
