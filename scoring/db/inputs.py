@@ -45,6 +45,8 @@ def chunk(connection: sa.Connection, tables: SubjectTables, task: Task) -> pa.Ta
     planned = connection.execute(_CHUNK, task.fence).mappings().one_or_none()
     if planned is None:
         raise LeaseLost
+    # Or the planner might read the whole table for every chunk.
+    connection.execute(sa.text("SET LOCAL enable_seqscan = off"))
     query = _RANGE if planned["is_whole_range"] else _LISTED
     return read_table(connection, _compose(query, tables), {**planned, **task.fence})
 

@@ -10,11 +10,13 @@ import sqlalchemy as sa
 from scoring.db.fields import Field
 from scoring.db.metadata import INSTANT, KEY, PUBLIC, metadata, required
 
-BOOKKEEPING = {
-    "revision": "Moves whenever a value changes. Set by the database.",
-    "first_revision": "The revision with which this record was inserted. Set by the database.",
-    "label_revision": "The revision that wrote the present label. Set by the database.",
-    "written_at": "When this revision was written. Set by the database.",
+_NEW = "nextval('scoring_private.revisions')"
+_SAME = "currval('scoring_private.revisions')"
+BOOKKEEPING: dict[str, tuple[Any, str, str]] = {
+    "revision": (sa.BigInteger, _NEW, "Moves whenever a value changes."),
+    "first_revision": (sa.BigInteger, _SAME, "The revision with which the record was inserted."),
+    "label_revision": (sa.BigInteger, _SAME, "The revision that wrote the present label."),
+    "written_at": (INSTANT, "statement_timestamp()", "When this revision was written."),
 }
 # What a result keeps of the inputs that it came from.
 PROVENANCE = ("revision", "first_revision", "context", "derived")
@@ -54,8 +56,10 @@ def declare_subject(
         metadata,
         *chain.from_iterable(fields),
         *(
-            sa.Column(column, INSTANT if column == "written_at" else sa.BigInteger, comment=meaning)
-            for column, meaning in BOOKKEEPING.items()
+            required(
+                column, kind, default=sa.text(default), comment=f"{meaning} Set by the database."
+            )
+            for column, (kind, default, meaning) in BOOKKEEPING.items()
         ),
         schema=PUBLIC,
         comment=comment,

@@ -55,6 +55,14 @@ BEGIN
     RAISE insufficient_privilege USING MESSAGE = format('%s is not allowed on %s.', TG_OP, TG_TABLE_NAME);
 END $$;
 
+-- Gives currval a value that no row has had.
+CREATE OR REPLACE FUNCTION scoring_private.skip_revision() RETURNS trigger
+LANGUAGE plpgsql {{ DEFINER }} AS $$
+BEGIN
+    PERFORM nextval('scoring_private.revisions');
+    RETURN NULL;
+END $$;
+
 -- A job's rows are too new for the planner's statistics, but their number is known.
 CREATE OR REPLACE FUNCTION scoring_private.plan_for(row_count bigint) RETURNS void
 LANGUAGE plpgsql AS $$

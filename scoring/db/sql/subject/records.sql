@@ -4,7 +4,6 @@
 {% set columns = tables.records.columns.keys() | join(", ") %}
 {% macro values(row) %}({{ row }}.{{ tables.values | join(", " ~ row ~ ".") }}){% endmacro %}
 
--- A trigger and not a default, since COPY and INSERT could overrule a default.
 CREATE OR REPLACE FUNCTION scoring_private.{{ subject }}_stamp() RETURNS trigger
 LANGUAGE plpgsql {{ DEFINER }} AS $$
 BEGIN
@@ -28,8 +27,19 @@ BEGIN
     RETURN NEW;
 END $$;
 
-CREATE OR REPLACE TRIGGER stamp BEFORE INSERT OR UPDATE ON {{ records }}
+CREATE OR REPLACE TRIGGER stamp BEFORE UPDATE ON {{ records }}
 FOR EACH ROW EXECUTE FUNCTION scoring_private.{{ subject }}_stamp();
+
+-- The columns' defaults stamp a new row at half the cost, but a statement can overrule a default,
+-- as when it copies rows back from a backup.
+CREATE OR REPLACE TRIGGER stamp_overruled BEFORE INSERT ON {{ records }}
+FOR EACH ROW WHEN (
+    (NEW.revision, NEW.first_revision, NEW.label_revision, NEW.written_at)
+    IS DISTINCT FROM (currval('scoring_private.revisions'), NEW.revision, NEW.revision, statement_timestamp())
+) EXECUTE FUNCTION scoring_private.{{ subject }}_stamp();
+
+CREATE OR REPLACE TRIGGER skip_revision BEFORE INSERT ON {{ records }}
+EXECUTE FUNCTION scoring_private.skip_revision();
 
 {% macro archive(source, is_deleted) %}
         WITH archived AS (
@@ -76,4 +86,4 @@ SELECT true AS is_current, {{ columns }} FROM {{ records }}
 UNION ALL
 SELECT false, {{ columns }} FROM scoring_private.{{ subject }}_archive;
 
-{{ allow("loader", "SELECT, INSERT, UPDATE, DELETE ON " ~ records) }}
+{{ allow("loader", "SELECT, INSERT, UPDATE, DELETE ON " ~ records, "USAGE ON SEQUENCE scoring_private.revisions") }}
