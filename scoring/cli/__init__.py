@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from scoring.cli import demo, embedded, files, jobs, production, status
+from scoring.cli import demo, embedded, files, jobs, production, report, status
 from scoring.errors import ScoringError
 
 app = typer.Typer(
@@ -21,6 +21,7 @@ app.command()(embedded.url)
 app.command()(status.status)
 app.command("import")(files.import_files)
 app.command()(files.export)
+app.command()(report.report)
 app.command()(jobs.train)
 app.command()(jobs.score)
 app.command()(jobs.study)

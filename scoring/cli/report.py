@@ -1,0 +1,28 @@
+"""`scoring report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from scoring.errors import ScoringError
+from scoring.report import Language
+
+
+def report(
+    file: Annotated[Path, typer.Argument(help="Ends in .html.")] = Path("report.html"),
+    language: Annotated[Language, typer.Option(help="English or Chinese.")] = "en",
+) -> None:
+    """Write the current results and the evidence for them as one HTML page."""
+    if file.suffix.lower() not in (".html", ".htm"):
+        raise ScoringError(f"The report is a web page, and {file} does not end in .html.")
+
+    from scoring.cli.database import database_url
+    from scoring.db.connection import open_engine
+    from scoring.files.spreadsheets import written_whole
+    from scoring.report.page import render
+
+    engine = open_engine(database_url(), "report")
+    with written_whole(file) as draft:
+        draft.write_text(render(engine, language), encoding="utf-8")
+    typer.echo(f"Wrote {file}.")
