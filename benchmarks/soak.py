@@ -49,7 +49,7 @@ def jobs_of(number: int) -> list[tuple[str, str, str]]:
     """A round has one job for each subject, so that its results do not depend on their order."""
     options = '{"all": true}' if number % 3 == 0 else "{}"
     if number % 10 == 5:
-        training = f'{{"method": "paper", "promote": true, "seed": {number}}}'
+        training = f'{{"trees": 20, "backtest_years": 0, "promote": true, "seed": {number}}}'
         return [("score", "enterprise", options), ("train", "patent", training)]
     return [("score", "enterprise", options), ("score", "patent", options)]
 

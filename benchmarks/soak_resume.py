@@ -34,7 +34,7 @@ def seconds_to_resume(rig: Rig, step: str, victim: str) -> float:
 
 def seconds_to_cancel(rig: Rig) -> float:
     """From cancelling a study in mid-fit until its process has left it."""
-    job_id = rig.sql.enqueue("study", "enterprise")
+    job_id = rig.sql.enqueue("study", "patent")
     eventually(lambda: rig.sql.job(job_id).progress > 0)
     (task,) = rig.tasks(job_id)
     cancelled = time.monotonic()

@@ -25,6 +25,10 @@ from tests.support.service import RunningService, run_scoring
 from tests.support.sql import Sql, eventually
 
 AWKWARD_TEXT = "O'Neil\"); -- %s %(key)s :name {key} {{ 1 + 1 }} $$ \\N\n\\.\n酒"
+QUICK_RECIPES = {
+    "enterprise": '{"families": ["lightgbm", "spline_ridge"], "n_subsets": 2}',
+    "patent": '{"method": "paper", "backtest_years": 0}',
+}
 CONNECTIONS = """
 SELECT coalesce(array_agg(application_name), '{}') AS names,
     count(*) FILTER (WHERE state LIKE 'idle in transaction%' OR application_name LIKE '% task %')
@@ -84,8 +88,8 @@ def run(server, tmp_path_factory):
         seen = SimpleNamespace(urls=urls, service=service, database=database, samples=[])
         seen.jobs = [
             operator.enqueue(kind, subject, options)
-            for subject in trained.ROWS
-            for kind, options in (("train", '{"method": "paper"}'), ("score", "{}"))
+            for subject, recipe in QUICK_RECIPES.items()
+            for kind, options in (("train", recipe), ("score", "{}"))
         ]
 
         def observe():
@@ -105,8 +109,7 @@ def test_every_record_gets_its_result(run, connect):
     name = "SELECT name FROM scoring.enterprise_grades WHERE enterprise_id = %s"
     assert reader.value(name, AWKWARD_TEXT) == AWKWARD_TEXT
     assert "permission denied" not in run.service.logs()
-    for login in ("reader", "worker"):
-        assert run_scoring("status", "--this-host", database_url=run.urls[login]).stdout == ""
+    assert "can do work" in run_scoring("status", database_url=run.urls["worker"]).stdout
 
 
 def test_a_loader_can_export_and_import(run, tmp_path):

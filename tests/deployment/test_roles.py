@@ -8,16 +8,17 @@ from tests.support.dba import LOGINS, ROLE_KINDS, grant_roles
 from tests.support.sql import Sql
 
 READERS = {"reader", "operator"}
+VIEWERS = READERS | {"worker"}
 # Each statement, and exactly who may run it besides the owner.
 MATRIX = {
-    "TABLE scoring.enterprise_grades": READERS,
-    "TABLE scoring.patent_prediction_history": READERS,
+    "TABLE scoring.enterprise_grades": VIEWERS,
+    "TABLE scoring.patent_prediction_history": VIEWERS,
     "SELECT scoring.enterprise_grades_at(now())": READERS,
     "SELECT scoring.changes_after(0)": READERS,
-    "TABLE scoring.jobs": READERS,
-    "TABLE scoring.workers": READERS | {"worker"},
+    "TABLE scoring.jobs": VIEWERS,
+    "TABLE scoring.workers": VIEWERS,
     "CALL scoring.wait(1)": READERS,
-    "TABLE scoring.enterprises": READERS | {"loader"},
+    "TABLE scoring.enterprises": VIEWERS | {"loader"},
     "INSERT INTO scoring.enterprises (enterprise_id) VALUES ('new')": {"loader"},
     "INSERT INTO scoring.patents (patent_id) VALUES ('US 7,654,321 B2')": {"loader"},
     "INSERT INTO scoring.patent_citations (citing_id, cited_id) VALUES ('71', '72')": {"loader"},

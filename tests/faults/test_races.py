@@ -99,7 +99,7 @@ def test_cancel_stops_a_step_that_is_under_way(rig, step, job):
 
 
 def test_cancel_stops_a_fit(rig):
-    job_id = rig.sql.enqueue("study", "enterprise")
+    job_id = rig.sql.enqueue("study", "patent")
     (task,) = eventually(lambda: [t for t in rig.tasks(job_id) if t.state == "running"])
     eventually(
         lambda: rig.sql("SELECT FROM scoring.jobs WHERE job_id = %s AND progress > 0", job_id)

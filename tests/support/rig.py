@@ -21,7 +21,7 @@ from workers.broker import WAKE, celery_app
 
 BROKERS = ("redis", "embedded")
 # The quickest recipe. Its models stay candidates, so that scores can be compared.
-TRAIN = ("train", "patent", '{"method": "paper", "promote": false}')
+TRAIN = ("train", "patent", '{"trees": 20, "backtest_years": 0, "promote": false}')
 
 _RESULTS = """
     SELECT job_id, enterprise_id AS key, score AS value FROM scoring.enterprise_grade_history

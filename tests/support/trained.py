@@ -21,7 +21,10 @@ def train(url, log):
 
 
 def dump(cluster, url, path):
-    subprocess.run([cluster.programs / "pg_dump", "--format=custom", "-f", path, url], check=True)
+    subprocess.run(
+        [cluster.programs / "pg_dump", "--format=custom", "--schema=scoring*", "-f", path, url],
+        check=True,
+    )
 
 
 def restore(cluster, url, path):

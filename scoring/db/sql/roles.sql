@@ -18,8 +18,7 @@ BEGIN
             ('reader', 'SELECT ON ALL TABLES IN SCHEMA scoring'),
             ('loader', 'USAGE ON SCHEMA scoring'),
             ('worker', 'USAGE ON SCHEMA scoring, scoring_private'),
-            ('worker', 'SELECT ON ALL TABLES IN SCHEMA scoring_private'),
-            ('worker', 'SELECT ON scoring.workers, scoring.queue')
+            ('worker', 'SELECT ON ALL TABLES IN SCHEMA scoring, scoring_private')
 {% for kind, privilege in privileges %}
             , ({{ kind | literal }}, {{ privilege | literal }})
 {% endfor %}
