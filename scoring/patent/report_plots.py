@@ -35,7 +35,7 @@ def _frame(axes: Axes, reference: tuple[float, float], x: str, y: str, top: floa
     axes.plot((0, top), reference, color=MUTED, linewidth=0.9, linestyle=(0, (3, 2)))
     axes.set(xlim=(0, top), ylim=(0, top), xlabel=x, ylabel=y, aspect="equal")
     # The three stand side by side, so their frames must not depend on their labels.
-    axes.set_position((0.19, 0.15, 0.74, 0.82))
+    axes.set_position((0.22, 0.15, 0.72, 0.82))
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
         axis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
