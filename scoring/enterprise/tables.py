@@ -114,7 +114,7 @@ sa.Table(
     required("valid_until", INSTANT),
     sa.Column("ended_by", sa.Text),
     sa.Column("end_reason", sa.Text),
-    # When the change feed next has to look at this override.
+    # Its start, until the change feed has announced that; then its end; then NULL.
     sa.Column("announce_at", INSTANT, index=True),
     check("reason_is_from_1_to_2000_characters", "length(btrim(reason)) BETWEEN 1 AND 2000"),
 )

@@ -1,11 +1,13 @@
 -- Grades that a person has set. A firm has at most one at a time, and the past is never edited.
 
--- The clock, and not the statement's start, which may precede an override that it waited for.
+-- A start or end that has been announced counts even for a statement that began before it, and
+-- then waited for the feed's lock.
 CREATE OR REPLACE VIEW scoring_private.active_overrides AS
-SELECT o.enterprise_id, o.override_id, o.reason, {{ own.override_step("o", "s") }} AS step
+SELECT o.enterprise_id, o.override_id, {{ own.override_step("o", "s") }} AS step
 FROM scoring_private.overrides o, scoring_private.grade_scales s
 WHERE s.valid_until = 'infinity'
-    AND o.valid_from <= (SELECT clock_timestamp()) AND (SELECT clock_timestamp()) < o.valid_until;
+    AND (o.valid_from <= statement_timestamp() OR o.announce_at = o.valid_until)
+    AND statement_timestamp() < o.valid_until AND o.announce_at IS NOT NULL;
 
 CREATE OR REPLACE FUNCTION scoring_private.announce_overrides() RETURNS void
 LANGUAGE plpgsql AS $$
@@ -80,15 +82,18 @@ COMMENT ON FUNCTION scoring.override_grade IS
 CREATE OR REPLACE FUNCTION scoring.end_override(override_id bigint, reason text) RETURNS void
 LANGUAGE plpgsql {{ DEFINER }} AS $$
 #variable_conflict use_variable
+DECLARE
+    firm text;
 BEGIN
     PERFORM scoring_private.require(length(btrim(reason)) BETWEEN 1 AND 2000, 'Give a reason of 1 to 2000 characters.');
     PERFORM scoring_private.enterprise_settle();
     UPDATE scoring_private.overrides o
-    SET valid_until = greatest(o.valid_from, clock_timestamp()), announce_at = statement_timestamp(),
+    SET valid_until = greatest(o.valid_from, clock_timestamp()), announce_at = NULL,
         ended_by = scoring_private.acting_user(), end_reason = reason
-    WHERE o.override_id = override_id AND o.valid_until > clock_timestamp() AND o.ended_by IS NULL;
+    WHERE o.override_id = override_id AND o.valid_until > clock_timestamp() AND o.announce_at IS NOT NULL
+    RETURNING o.enterprise_id INTO firm;
     PERFORM scoring_private.require(FOUND, 'There is no override %s, or it has already ended.', override_id::text);
-    PERFORM scoring_private.announce_overrides();
+    PERFORM scoring_private.enterprise_announce('override', ARRAY[firm]);
     PERFORM scoring_private.audit('end override', 'enterprise', jsonb_build_object('override_id', override_id));
 END $$;
 
@@ -96,7 +101,7 @@ COMMENT ON FUNCTION scoring.end_override IS 'Ends an override now, or before it 
 
 CREATE OR REPLACE VIEW scoring.overrides AS
 SELECT override_id, enterprise_id, grade, reason, author, created_at, valid_from, valid_until,
-    tstzrange(valid_from, valid_until) @> statement_timestamp() AS is_active,
+    override_id IN (SELECT override_id FROM scoring_private.active_overrides) AS is_active,
     ended_by, end_reason, scale_grades, anchor_score
 FROM scoring_private.overrides;
 

@@ -12,40 +12,52 @@
     "name": "The firm's name.",
 } %}
 
+-- The announced grade is the effective one, except where an override has just started or expired.
+-- Nearly always no such firm exists, and a scan of this view is then a scan of one table.
 CREATE OR REPLACE VIEW scoring.enterprise_grades AS
 SELECT c.enterprise_id,
     (SELECT name FROM scoring.enterprises e WHERE e.enterprise_id = c.enterprise_id) AS name,
-    c.score, c.score_low, c.score_high,
-    {{ own.outcome("c") }} AS grade,
-    {{ own.scale("cardinality(grades) + 1") }} - {{ own.step("c") }} AS grade_rank,
+    c.score, c.score_low, c.score_high, c.grade,
+    {{ own.scale("cardinality(grades) + 1") }} - array_position({{ own.scale("grades") }}, c.grade) AS grade_rank,
     {{ own.scale("grades") }}[{{ own.model_step("c") }}] AS model_grade,
-    o.override_id, c.warnings, c.is_stale, c.revision, c.model_id, c.job_id, c.scored_at
-FROM scoring_private.enterprise_shown c
-{{ own.outcome_joins("c") }};
+    (SELECT override_id FROM scoring_private.active_overrides o WHERE o.enterprise_id = c.enterprise_id) AS override_id,
+    c.warnings, c.is_stale, c.revision, c.model_id, c.job_id, c.scored_at
+FROM (
+    SELECT *, nullif(coalesce((
+        SELECT jsonb_object_agg(due.enterprise_id, coalesce({{ own.outcome("due") }}, ''))
+        FROM scoring_private.enterprise_current due {{ own.outcome_joins("due") }}
+        WHERE due.enterprise_id = ANY (ARRAY(
+            SELECT enterprise_id FROM scoring_private.overrides WHERE announce_at <= statement_timestamp()
+        ))
+    ) ->> enterprise_id COLLATE "default", announced), '') AS grade
+    FROM scoring_private.enterprise_shown
+) c;
 
 {{ describe("enterprise_grades", "Each scored firm's current grade.", graded) }}
 
-{# An aggregate has exactly one row, so the planner drops this join when nothing of it is read. #}
-{% macro graded_at(result, moment) %}
-LEFT JOIN LATERAL (
-    SELECT min(s.grades[steps.effective]) AS grade,
-        min(cardinality(s.grades) + 1 - steps.effective) AS grade_rank,
-        min(s.grades[steps.model]) AS model_grade, min(o.override_id) AS override_id, min(s.scale_id) AS scale_id
-    FROM scoring.grade_scales s
-    LEFT JOIN scoring.overrides o ON o.enterprise_id = {{ result }}.enterprise_id
+{# The grade of a result h at a moment, from the scale s and the override o of that moment. #}
+{% set step = "coalesce(" ~ own.override_step("o", "s") ~ ", width_bucket(h.score, s.min_scores))" %}
+{% set grade_columns = {
+    "grade": "s.grades[" ~ step ~ "]",
+    "grade_rank": "cardinality(s.grades) + 1 - " ~ step,
+    "model_grade": "s.grades[width_bucket(h.score, s.min_scores)]",
+    "override_id": "o.override_id",
+    "scale_id": "s.scale_id",
+} %}
+{% macro policy_at(moment) -%}
+    scoring.grade_scales s
+    LEFT JOIN scoring.overrides o ON o.enterprise_id = h.enterprise_id
         AND o.valid_from <= {{ moment }} AND {{ moment }} < o.valid_until
-    CROSS JOIN width_bucket({{ result }}.score, s.min_scores) AS model
-    CROSS JOIN LATERAL (SELECT model, coalesce({{ own.override_step("o", "s") }}, model) AS effective) steps
     WHERE s.valid_from <= {{ moment }} AND {{ moment }} < s.valid_until
-) g ON true
-{% endmacro %}
+{%- endmacro %}
 
 CREATE OR REPLACE VIEW scoring.enterprise_grade_history AS
-SELECT p.enterprise_id, p.inputs ->> 'name' AS name, p.score, p.score_low, p.score_high,
-    g.grade, g.grade_rank, g.model_grade, g.override_id, g.scale_id,
-    p.warnings, p.inputs, p.revision, p.model_id, p.job_id, p.as_of, p.scored_at, p.deleted_at
-FROM scoring_private.enterprise_published p
-{{ graded_at("p", "p.scored_at") }};
+SELECT h.enterprise_id, h.inputs ->> 'name' AS name, h.score, h.score_low, h.score_high,
+{% for name, value in grade_columns.items() %}
+    (SELECT {{ value }} FROM {{ policy_at("h.scored_at") }}) AS {{ name }},
+{% endfor %}
+    h.warnings, h.inputs, h.revision, h.model_id, h.job_id, h.as_of, h.scored_at, h.deleted_at
+FROM scoring_private.enterprise_published h;
 
 {{ describe("enterprise_grade_history", "Every published result, graded as it was at its publication.",
     dict(graded, scale_id="The scale, in scoring.grade_scales.")) }}
@@ -53,12 +65,11 @@ FROM scoring_private.enterprise_published p
 -- Plain SQL over public views, so that a caller's WHERE clause reaches the indexes.
 CREATE OR REPLACE FUNCTION scoring.enterprise_grades_at(moment timestamptz)
 RETURNS SETOF scoring.enterprise_grade_history LANGUAGE sql STABLE BEGIN ATOMIC
-    SELECT h.enterprise_id, h.name, h.score, h.score_low, h.score_high,
-        g.grade, g.grade_rank, g.model_grade, g.override_id, g.scale_id,
+    SELECT latest.enterprise_id, h.name, h.score, h.score_low, h.score_high,
+        {{ grade_columns.values() | join(", ") }},
         h.warnings, h.inputs, h.revision, h.model_id, h.job_id, h.as_of, h.scored_at, h.deleted_at
-    FROM scoring.enterprise_grade_history h
-    {{ graded_at("h", "least(moment, '9999-01-01')") }}
-    WHERE {{ applied_at("scoring.enterprise_grade_history") }};
+    FROM {{ applied_at("scoring.enterprise_grade_history") }}
+    CROSS JOIN {{ policy_at("least(moment, '9999-01-01')") }};
 END;
 
 COMMENT ON FUNCTION scoring.enterprise_grades_at IS

@@ -32,10 +32,9 @@ FROM scoring_private.patent_published p;
 -- Plain SQL over public views, so that a caller's WHERE clause reaches the indexes.
 CREATE OR REPLACE FUNCTION scoring.patent_predictions_at(moment timestamptz)
 RETURNS SETOF scoring.patent_prediction_history LANGUAGE sql STABLE BEGIN ATOMIC
-    SELECT h.patent_id, h.title, h.probability, {{ flagged_at("h", "least(moment, '9999-01-01')") }},
+    SELECT latest.patent_id, h.title, h.probability, {{ flagged_at("h", "least(moment, '9999-01-01')") }},
         h.warnings, h.inputs, h.revision, h.model_id, h.job_id, h.as_of, h.scored_at, h.deleted_at
-    FROM scoring.patent_prediction_history h
-    WHERE {{ applied_at("scoring.patent_prediction_history") }};
+    FROM {{ applied_at("scoring.patent_prediction_history") }};
 END;
 
 COMMENT ON FUNCTION scoring.patent_predictions_at IS

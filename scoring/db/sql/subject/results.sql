@@ -24,9 +24,9 @@ SELECT c.*,
     {{ is_outdated("c") }}
     OR (SELECT {{ has_changed("r", "c") }} FROM {{ records }} r WHERE r.{{ key }} = c.{{ key }}) AS is_stale
 FROM scoring_private.{{ subject }}_current c
-WHERE NOT EXISTS (
-    SELECT FROM scoring_private.{{ subject }}_withdrawals w WHERE w.first_revision = c.first_revision
-);
+WHERE ((
+    SELECT range_agg(int8range(first_revision, first_revision, '[]')) FROM scoring_private.{{ subject }}_withdrawals
+) @> c.first_revision) IS NOT TRUE;
 
 CREATE OR REPLACE VIEW scoring_private.{{ subject }}_published AS
 SELECT r.*, j.model_id, j.as_of, j.published_at AS scored_at,
