@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 from scoring.inference.encoding import TableEncoding
 from scoring.inference.text import Vocabulary
 
+# Fewer gaps than this in a column teach nothing about gaps.
+LEAST_GAPS = 5
+
 
 @dataclass(frozen=True, eq=False)
 class Features:

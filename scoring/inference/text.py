@@ -89,7 +89,7 @@ def _hash_table(known: NDArray, size: int) -> NDArray:
 def _slot(slots: NDArray, known: NDArray, token: np.uint64) -> int:
     """Where the token is, or else the free slot for it, by linear probing."""
     mask = len(slots) - 1
-    slot = np.int64(token >> np.uint64(32)) & mask
+    slot = int(np.int64(token >> np.uint64(32))) & mask
     while slots[slot] >= 0 and known[slots[slot]] != token:
         slot = (slot + 1) & mask
     return slot

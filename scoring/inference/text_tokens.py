@@ -96,7 +96,7 @@ def _decode(data: NDArray, at: int, end: int, text: NDArray) -> int:
     """Lower-case code points, ended by a space. Punctuation but for `/` becomes a space too."""
     length = 0
     while at < end and length < MAX_CHARACTERS:
-        point = np.int64(data[at])
+        point = int(np.int64(data[at]))
         at += 1
         if point < 0x80:
             if 0x41 <= point <= 0x5A:

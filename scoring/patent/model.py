@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from scoring.inference.blend import MAX_LOG_ODDS, Blend, Explanation, to_probability
+from scoring.inference.blend_features import LEAST_GAPS
 from scoring.inference.profile import Profile
 from scoring.patent.features import build_features, input_of, inputs_of
 from scoring.subjects.contract import Scores
@@ -90,7 +91,7 @@ class PatentModel:
         if "granted_on" in gaps:
             gaps["granted_on"] = records["filed_on"].is_null().to_numpy()
         for name, is_missing in gaps.items():
-            if gap_shares[name] < RARE_GAP_SHARE:
+            if gap_shares[name] < RARE_GAP_SHARE or self.training_counts[name][0] < LEAST_GAPS:
                 column = "filed_on" if name == "granted_on" else name
                 warnings.add(
                     is_missing & ~is_thin, f"{column} is missing, as it seldom was in training"
@@ -113,8 +114,12 @@ class PatentModel:
 
 
 def as_inputs(features: pa.Table) -> pa.Table:
-    """A column for each input, whose drift is that of its last feature: a number, if it has one."""
-    return pa.table({input_of(name): features[name] for name in features.column_names})
+    """What drift is measured on: the scope of the codes, the grant lag, a title's length."""
+    inputs = {input_of(name): features[name] for name in features.column_names}
+    if "title" in inputs:
+        # New patents always have new titles.
+        inputs["title"] = pc.utf8_length(inputs["title"])
+    return pa.table(inputs)
 
 
 MODEL = PatentModel

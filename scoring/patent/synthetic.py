@@ -53,7 +53,7 @@ def generate(rows: int, seed: int) -> pa.Table:
     """
     random = np.random.default_rng(seed)
     # A family shares its title, its owner and most of its luck.
-    family = np.cumsum(random.random(rows) < 0.75)
+    family = np.cumsum(random.random(rows) < 0.75, dtype=np.int64)
 
     def by_family(values: NDArray) -> NDArray:
         return values[family]

@@ -118,6 +118,12 @@ def test_warnings_about_words(models, records):
     assert about(cpc_codes="n/a").startswith('cpc_codes "n/a" has no CPC code')
 
 
+def test_new_titles_are_not_drift(models):
+    model = models["default"]
+    counts = model.score(generated(4000, seed=1), TODAY).counts
+    np.testing.assert_allclose(counts["title"], model.training_counts["title"], rtol=0.4)
+
+
 def test_extreme_values_get_a_probability(model):
     extreme = dict.fromkeys(STORED_INDICATORS, 2**31 - 1) | {
         "title": "ﷺ💊" * 1000,

@@ -57,7 +57,7 @@ def grow_tree(
 ) -> tuple[Trees, Floats]:
     """A tree on rows that count `draws` times each, and its leaf values for those that count 0."""
     if not matrix.shape[1] or labels.all() or not labels.any():
-        value = float(weigh(np.average(labels, weights=draws), costs.leaf))
+        value = float(weigh(np.array(np.average(labels, weights=draws)), costs.leaf))
         return constant_trees(1, value), np.full(np.count_nonzero(draws == 0), value)
 
     def leaf_value(share: Floats) -> Floats:

@@ -12,7 +12,7 @@ from scipy import sparse
 from scipy.special import ndtri
 
 from scoring.inference.blend import Blend, LinearTerm, TreeTerm
-from scoring.inference.blend_features import Features
+from scoring.inference.blend_features import LEAST_GAPS, Features
 from scoring.inference.columns import is_text
 from scoring.inference.encoding import TableEncoding
 from scoring.inference.text import Vocabulary
@@ -21,8 +21,8 @@ from scoring.learn.rare.metrics import Floats, thin
 
 # A text with more values than this is free text, which only the linear members read.
 MAX_CATEGORIES = 64
-# Fewer gaps than this in a column teach nothing about gaps.
-LEAST_GAPS = 5
+# Indicators for all the categories together, so that many texts cannot exhaust memory.
+_INDICATORS = 256
 # A text's features have length 1. At this scale a number is penalised about as much.
 _NUMBER_SCALE = 0.1
 _SCALE_LEVELS = np.r_[0.002, 0.01, np.arange(1, 20) / 20, 0.99, 0.998]
@@ -42,7 +42,8 @@ class Design:
         """Without `read_words`, free text is not used at all."""
         names = [n for n in table.column_names if is_text(table[n])]
         free = [n for n in names if pc.count_distinct(table[n]).as_py() > MAX_CATEGORIES]
-        encoding = TableEncoding.fit(table.drop_columns(free), MAX_CATEGORIES)
+        indicators = max(_INDICATORS // max(len(names) - len(free), 1), 2)
+        encoding = TableEncoding.fit(table.drop_columns(free), indicators)
         present = [column[~np.isnan(column)] for column in encoding.transform(table).T]
         stand_ins = [
             np.median(values) if len(table) - len(values) < min(LEAST_GAPS, len(values)) else np.nan
