@@ -4,6 +4,7 @@ On PostgreSQL 15 all goes through PgBouncer in transaction mode, the broker too.
 """
 
 import os
+import re
 import subprocess
 import tempfile
 from contextlib import ExitStack, contextmanager
@@ -13,6 +14,7 @@ from types import SimpleNamespace
 
 import psutil
 import pytest
+from psycopg2.sql import SQL, Identifier
 
 from scoring.cli.synthetic import load_synthetic
 from scoring.db.migrate import upgrade
@@ -147,6 +149,12 @@ def test_no_password_reaches_a_log_a_view_or_a_process_list(run, server, connect
     assert PASSWORD not in str(shown)
 
 
+def rows_of(sql, view):
+    """A sum of floats depends on the order of the rows on disk, in its last digits."""
+    rows = sql.column(SQL("SELECT v::text FROM {} v").format(Identifier("scoring", view)))
+    return sorted(re.sub(r"\d+\.\d{10,}", lambda n: f"{float(n[0]):.8g}", row) for row in rows)
+
+
 def test_a_dump_restores_the_same_views_and_scores(run, server, tmp_path, connect, start_service):
     old = connect(server.url(run.database, "reader"))
     trained.dump(server.cluster, server.url(run.database), tmp_path / "dump")
@@ -158,8 +166,7 @@ def test_a_dump_restores_the_same_views_and_scores(run, server, tmp_path, connec
         views = old.column("SELECT viewname FROM pg_views WHERE schemaname = 'scoring'")
         assert len(views) > 20
         for view in set(views) - {"workers"}:
-            rows = f"SELECT v::text FROM scoring.{view} v ORDER BY 1"
-            assert new(rows) == old(rows), view
+            assert rows_of(new, view) == rows_of(old, view), view
 
         service = start_service(restored.url(database, "worker"))
         for job in map(old.job, run.jobs[1::2]):

@@ -60,8 +60,7 @@ def database(server):
         owner("INSERT INTO scoring.enterprises (enterprise_id) VALUES ('old')")
         owner("SELECT scoring.cancel(scoring.enqueue('score', 'enterprise'))")
         # Rights must outlast an upgrade that installs every definition again.
-        owner("DELETE FROM scoring_private.definitions")
-        owner("INSERT INTO scoring_private.definitions (sha256) VALUES ('older')")
+        owner("UPDATE scoring_private.definitions SET sha256 = 'older'")
     upgrade(server.url(name))
     return name
 
