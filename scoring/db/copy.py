@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import pgpq
@@ -11,6 +12,7 @@ import sqlalchemy as sa
 from psycopg2 import sql
 
 _BUFFER_BYTES = 1 << 20
+_BATCH_BYTES = 6 << 20
 # By type OID. Ids and revisions (bigint) stay exact; every other number is a feature.
 _ARROW_TYPES = {
     16: pa.bool_(),
@@ -23,7 +25,13 @@ _ARROW_TYPES = {
 def read_table(
     connection: sa.Connection, query: sql.Composable, parameters: Mapping[str, Any] | None = None
 ) -> pa.Table:
-    """A query's rows. Must run inside a transaction."""
+    return read_batches(connection, query, parameters).read_all().combine_chunks()
+
+
+def read_batches(
+    connection: sa.Connection, query: sql.Composable, parameters: Mapping[str, Any] | None = None
+) -> pa.RecordBatchReader:
+    """A query's rows: fetched now, inside a transaction, and parsed as they are asked for."""
     with _cursor(connection) as cursor:
         bound = sql.SQL(cursor.mogrify(query, parameters).decode())
         cursor.execute(
@@ -35,9 +43,16 @@ def read_table(
         types = {c.name: _ARROW_TYPES.get(c.type_code, pa.string()) for c in cursor.description}
         text = io.BytesIO()
         cursor.copy_expert(sql.SQL("COPY ({}) TO STDOUT (FORMAT csv, HEADER)").format(bound), text)
-    return pyarrow.csv.read_csv(
-        pa.py_buffer(text.getbuffer()),
-        pyarrow.csv.ReadOptions(use_threads=False, block_size=16 * _BUFFER_BYTES),
+    return parse_copied(pa.py_buffer(text.getbuffer()), types)
+
+
+def parse_copied(
+    source: pa.Buffer | Path, types: Mapping[str, pa.DataType]
+) -> pa.RecordBatchReader:
+    """What COPY wrote as CSV with a header, in batches of a few megabytes."""
+    return pyarrow.csv.open_csv(
+        source,
+        pyarrow.csv.ReadOptions(use_threads=False, block_size=_BATCH_BYTES),
         pyarrow.csv.ParseOptions(newlines_in_values=True, ignore_empty_lines=False),
         pyarrow.csv.ConvertOptions(
             column_types=types,
@@ -47,7 +62,7 @@ def read_table(
             true_values=["t"],
             false_values=["f"],
         ),
-    ).combine_chunks()
+    )
 
 
 def write_table(connection: sa.Connection, table: sa.Table, rows: pa.Table) -> None:

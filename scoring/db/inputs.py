@@ -6,7 +6,7 @@ import pyarrow as pa
 import sqlalchemy as sa
 from psycopg2 import sql
 
-from scoring.db.copy import identifier, read_table
+from scoring.db.copy import identifier, read_batches, read_table
 from scoring.db.metadata import PRIVATE
 from scoring.db.records import SubjectTables
 from scoring.db.tasks import LeaseLost, Task
@@ -41,14 +41,14 @@ ORDER BY i.{key}, i.revision
 """
 
 
-def chunk(connection: sa.Connection, tables: SubjectTables, task: Task) -> pa.Table:
+def chunk(connection: sa.Connection, tables: SubjectTables, task: Task) -> pa.RecordBatchReader:
     planned = connection.execute(_CHUNK, task.fence).mappings().one_or_none()
     if planned is None:
         raise LeaseLost
     # Or the planner might read the whole table for every chunk.
     connection.execute(sa.text("SET LOCAL enable_seqscan = off"))
     query = _RANGE if planned["is_whole_range"] else _LISTED
-    return read_table(connection, _compose(query, tables), {**planned, **task.fence})
+    return read_batches(connection, _compose(query, tables), {**planned, **task.fence})
 
 
 def labelled(connection: sa.Connection, tables: SubjectTables, *, current_values: bool) -> pa.Table:

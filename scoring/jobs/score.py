@@ -1,7 +1,10 @@
 """Scoring one chunk: COPY out, evaluate, COPY in."""
 
 import json
+from collections import defaultdict
+from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import sqlalchemy as sa
 
@@ -19,17 +22,23 @@ def score_chunk(work: Work) -> None:
     task, tables = work.task, work.tables
     with tasks.transaction(work.engine, task) as connection:
         model = _pinned_model(connection, work)
-        records = inputs.chunk(connection, tables, task)
-    # Every record of a chunk may have been deleted since the plan.
-    scores = model.score(records, task.as_of) if len(records) else None
+        batches = inputs.chunk(connection, tables, task)
+    # Wide records make several batches, and records deleted since the plan may leave none.
+    results, counts = [], defaultdict[str, Any](int)
+    for batch in filter(len, batches):
+        records = pa.table(batch)
+        scores = model.score(records, task.as_of)
+        rows = scores.rows.append_column("job_id", pa.repeat(task.job_id, len(records)))
+        for name in (tables.key, *PROVENANCE):
+            rows = rows.append_column(name, records[name])
+        results.append(rows)
+        for name, bins in scores.counts.items():
+            counts[name] += np.array(bins)
     with tasks.transaction(work.engine, task) as connection:
-        if scores:
-            rows = scores.rows.append_column("job_id", pa.repeat(task.job_id, len(records)))
-            for name in (tables.key, *PROVENANCE):
-                rows = rows.append_column(name, records[name])
+        for rows in results:
             write_table(connection, tables.results, rows)
-        counts = model_store.plain(scores.counts) if scores else {}
-        tasks.finish_chunk(connection, task, len(records), json.dumps(counts))
+        scored = sum(map(len, results))
+        tasks.finish_chunk(connection, task, scored, json.dumps(model_store.plain(counts)))
 
 
 def _pinned_model(connection: sa.Connection, work: Work) -> Model:

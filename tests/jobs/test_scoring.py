@@ -192,3 +192,10 @@ def test_score_waits_for_an_earlier_train_and_outlives_its_failure(trained):
     assert trained.drain()[:2] == ["train", "plan"]
     assert trained.job(train).state == "failed"
     assert (trained.job(score).state, trained.job(score).model_id) == ("succeeded", live)
+
+
+def test_a_chunk_of_wide_records_is_scored_whole(trained):
+    trained.settings.chunk_rows = 5000
+    trained("UPDATE scoring.patents SET extra = jsonb_build_object('note', repeat('x', 4000))")
+    assert trained.run_job("score", "patent").rows_done == 4000
+    assert set(trained.column("SELECT records FROM scoring.drift")) == {4000}

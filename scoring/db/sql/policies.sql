@@ -94,4 +94,4 @@ BEGIN
 END $$;
 
 {{ allow("operator", "UPDATE (retrain_after_labels, retrain_every, auto_promote, gate_margin, score_every, stale_after) ON scoring.policies") }}
-{{ allow("worker", "EXECUTE ON FUNCTION scoring_private.apply_policies", "SELECT ON scoring.policies") }}
+{{ allow("worker", "EXECUTE ON FUNCTION scoring_private.apply_policies") }}
