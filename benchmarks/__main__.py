@@ -1,0 +1,44 @@
+"""Every speed benchmark, one after the other: `python -m benchmarks [--rows N] [PART...]`."""
+
+import argparse
+import subprocess
+import sys
+from contextlib import ExitStack
+
+from benchmarks import bulk, paths
+from benchmarks.rig import Rig
+
+ON_THE_RIG = {
+    "firms": bulk.firms,
+    "paper": bulk.paper_firms,
+    "patents": bulk.patents,
+    "growth": bulk.growth,
+    "loading": paths.loading,
+    "small": paths.small,
+}
+# Modules that set up what they need themselves.
+ON_THEIR_OWN = ("evaluator", "importing")
+
+
+def main() -> None:
+    known = [*ON_THE_RIG, *ON_THEIR_OWN]
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(known)}; all by default")
+    parser.add_argument("--rows", type=int, default=1_000_000)
+    arguments = parser.parse_args()
+    parts = arguments.parts or known
+    if unknown := set(parts) - set(known):
+        parser.error(f"there is no part {', '.join(unknown)}")
+    print("| What | Ours | Beside | Ours / theirs (speed-up) |")
+    with ExitStack() as stack:
+        rig = Rig(stack)
+        for part in filter(ON_THE_RIG.__contains__, parts):
+            print(f"\n{part}")
+            ON_THE_RIG[part](rig, arguments.rows)
+    for part in filter(ON_THEIR_OWN.__contains__, parts):
+        print(f"\n{part}", flush=True)
+        subprocess.run([sys.executable, "-m", f"benchmarks.{part}"], check=True)
+
+
+if __name__ == "__main__":
+    main()

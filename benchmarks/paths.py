@@ -1,0 +1,59 @@
+"""Loading records, and every job and query at the papers' sizes."""
+
+import io
+
+from benchmarks import queries
+from benchmarks.rig import Rig, at_rest, run_job, seconds, show
+from scoring import subjects
+from scoring.cli.synthetic import load_synthetic
+from scoring.db.migrate import upgrade
+from tests.support.servers import temporary_database
+from tests.support.sql import Sql
+
+# Not the seed of the records on which the models' costs were planned.
+SEED = 7
+
+
+def loading(rig: Rig, rows: int) -> None:
+    for subject in subjects.NAMES:
+        with temporary_database(rig.cluster) as url, Sql(url) as sql:
+            upgrade(url)
+            _compare_copy(sql, subject, rows)
+
+
+def _compare_copy(sql: Sql, subject: str, rows: int) -> None:
+    load_synthetic(sql.url, subject, rows, SEED)
+    tables = subjects.part(subject, "tables").TABLES
+    columns, records, text = (
+        ", ".join(tables.values),
+        f"scoring.{tables.records.name}",
+        io.BytesIO(),
+    )
+    cursor = sql.connection.cursor()
+    cursor.copy_expert(f"COPY {records} ({columns}) TO STDOUT (FORMAT csv)", text)
+    sql(f"CREATE TABLE plain AS SELECT {columns} FROM {records} LIMIT 0")
+    sql(f"ALTER TABLE plain ADD PRIMARY KEY ({tables.key})")
+
+    def load(table: str) -> float:
+        # Without the triggers, which would archive every row.
+        sql(f"BEGIN; SET LOCAL session_replication_role = replica; TRUNCATE {table}; COMMIT")
+        at_rest(sql)
+        text.seek(0)
+        statement = f"COPY {table} ({columns}) FROM STDIN (FORMAT csv)"
+        return seconds(lambda: cursor.copy_expert(statement, text, 1 << 20))
+
+    show(f"`COPY` of {rows:,} rows into `{records}`", load(records), "plain table", load("plain"))
+
+
+def small(rig: Rig, _: int) -> None:
+    with temporary_database(rig.cluster) as url, Sql(url) as sql:
+        upgrade(url)
+        for subject in subjects.NAMES:
+            rows = subjects.part(subject, "synthetic").DEMO_ROWS
+            load_synthetic(url, subject, rows, SEED)
+            with rig.service(sql):
+                for kind in ("train", "score", "study"):
+                    show(f"`{kind}` {subject}, {rows:,} records", run_job(sql, kind, subject))
+        queries.small_jobs(rig, sql)
+        queries.regulators_work(sql)
+        queries.analysts_work(sql)

@@ -1,0 +1,124 @@
+"""A durable PostgreSQL, a Redis, and databases of synthetic records with a trained model."""
+
+import json
+import statistics
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from benchmarks.library_models import Originals, recording
+from scoring import subjects
+from scoring.cli.synthetic import load_synthetic
+from scoring.db.migrate import upgrade
+from tests.support.inline import InlineService
+from tests.support.servers import Redis, create_database, running_cluster, temporary_database
+from tests.support.service import RunningService
+from tests.support.sql import Sql
+
+TRAINING_SEED, SCORING_SEED = 0, 1
+
+
+def seconds(action: Callable[[], Any], repeats: int = 1) -> float:
+    """The median wall time."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        action()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+def show(what: str, ours: float, peer: str = "", theirs: float | None = None) -> None:
+    beside = (
+        f"{peer}: {_time(theirs)} | {ours / theirs:.2f} ({theirs / ours:.1f}x)" if theirs else "|"
+    )
+    print(f"| {what} | {_time(ours)} | {beside} |", flush=True)
+
+
+def _time(value: float) -> str:
+    return f"{value:.2f} s" if value >= 1 else f"{1000 * value:.1f} ms"
+
+
+def run_job(sql: Sql, kind: str, subject: str, **options: Any) -> float:
+    """Seconds from enqueue until the results are visible."""
+    enqueue = lambda: sql.enqueue(kind, subject, json.dumps(options))  # noqa: E731
+    return seconds(lambda: sql("CALL scoring.wait(%s)", enqueue()))
+
+
+def at_rest(sql: Sql) -> None:
+    """So that no measurement pays for the one before it."""
+    sql("VACUUM ANALYZE")
+    sql("CHECKPOINT")
+
+
+class Rig:
+    def __init__(self, stack: ExitStack) -> None:
+        self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        self.cluster = stack.enter_context(running_cluster(self.folder, settings={}))
+        self.redis_url = stack.enter_context(Redis()).url
+        self._trained: dict[tuple[str, str], tuple[str, Originals]] = {}
+
+    def trained(self, subject: str, method: str = "default") -> tuple[str, Originals]:
+        """A template with a model trained at the paper's size, and the libraries' own models."""
+        if (subject, method) not in self._trained:
+            name = create_database(self.cluster)
+            url = self.cluster.url(name)
+            upgrade(url)
+            load_synthetic(
+                url, subject, subjects.part(subject, "synthetic").DEMO_ROWS, TRAINING_SEED
+            )
+            with recording(subject) as originals, InlineService(url) as service:
+                service.run_job("train", subject, json.dumps({"method": method}))
+                service("UPDATE scoring.policies SET retrain_after_labels = NULL")
+                service(f"TRUNCATE scoring.{subject}s; DELETE FROM scoring_private.processes")
+                service.settle()
+            self._trained[subject, method] = name, originals
+        return self._trained[subject, method]
+
+    @contextmanager
+    def database(self, subject: str, rows: int, method: str = "default") -> Iterator[Sql]:
+        """Records that the model has not seen, none scored yet."""
+        template, _ = self.trained(subject, method)
+        with temporary_database(self.cluster, template) as url, Sql(url) as sql:
+            load_synthetic(url, subject, rows, SCORING_SEED)
+            at_rest(sql)
+            yield sql
+
+    @contextmanager
+    def service(
+        self, sql: Sql, workers: int = 2, on_redis: bool = True
+    ) -> Iterator[RunningService]:
+        """Workers of one process each, under default settings."""
+        broker = self.redis_url if on_redis else None
+        sql("DELETE FROM scoring_private.processes")
+        with RunningService(
+            sql.url,
+            self.folder / "service.log",
+            broker=broker,
+            workers=workers,
+            processes=1,
+            training_threads=None,
+        ) as service:
+            service.wait_until_ready()
+            yield service
+
+    def server_cpu(self) -> float:
+        return cpu_seconds(self.cluster.processes()[0].pid)
+
+
+def cpu_seconds(pid: int) -> float:
+    """Of a process and its children, living or not."""
+    parent = psutil.Process(pid)
+    return sum(sum(process.cpu_times()[:4]) for process in (parent, *parent.children()))
+
+
+def peak_megabytes(service: RunningService) -> int:
+    """The largest that any of the workers' children has been. Linux only."""
+    children = [child for w in service.workers for child in psutil.Process(w.pid).children()]
+    statuses = (Path(f"/proc/{child.pid}/status").read_text() for child in children)
+    return max(int(status.split("VmHWM:")[1].split()[0]) for status in statuses) // 1024
