@@ -20,7 +20,7 @@ from scoring.subjects.warnings import Warnings
 
 
 def to_score(predictions: Floats) -> Floats:
-    """Rounded, so that the last bits of a sum cannot order two firms that are alike."""
+    """Rounded, so that the last bit of a sum cannot go against a monotone column."""
     return np.round(np.clip(predictions, 0, 100), 6)
 
 
@@ -107,7 +107,7 @@ class EnterpriseModel:
         places = [1 + self.inputs.index(source) for source in self.features.sources.values()]
         for place, credit in zip([0, *places], reasons.T, strict=True):
             contributions[place] += credit
-        contributions[-1] = scores - contributions.sum(axis=0)
+        contributions[-1] = scores - sum(contributions)
         return contributions.T
 
 

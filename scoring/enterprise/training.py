@@ -92,7 +92,7 @@ def _fit(
     options = request.options
     method = options.get("method", "default")
     firms = Labelled.for_new_model(records, request.as_of, method, options.get("monotone", {}))
-    estimator = _estimator(request, firms, method, int(options.get("seed", 0))).set_params(
+    estimator = estimator_for(request, firms, method, int(options.get("seed", 0))).set_params(
         families=list(winners) if winners else options.get("families"),
         parameters=winners,
         subsets=options.get("subsets", "folds"),
@@ -114,7 +114,7 @@ def _refit(
     firms = Labelled.read(records, request.as_of, earlier.features).enough_to_learn()
     # Another seed, or unchanged labels would give the same learners once more.
     seed = (int(request.options.get("seed", 0)) + earlier.refits + 1) % 2**32
-    estimator = _estimator(request, firms, method, seed).refit(
+    estimator = estimator_for(request, firms, method, seed).refit(
         firms.table,
         firms.labels,
         request.options["refit"],
@@ -125,7 +125,7 @@ def _refit(
     return _model(firms, estimator, earlier.refits + 1), firms, estimator
 
 
-def _estimator(request: Request, firms: Labelled, method: str, seed: int) -> TenrepNNRegressor:
+def estimator_for(request: Request, firms: Labelled, method: str, seed: int) -> TenrepNNRegressor:
     return TenrepNNRegressor(
         method=method,
         monotone=firms.features.monotone,

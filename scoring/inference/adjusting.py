@@ -1,7 +1,7 @@
 """A fitted Adjusting ensemble: N families on K subsets, and the network that corrects them."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 import pyarrow as pa
@@ -133,8 +133,23 @@ class ResidualNetwork:
     output_biases: Floats
 
     def corrected(self, means: Floats) -> Floats:
-        activity = np.tanh(self.hidden @ means + self.hidden_biases)
-        return self.direct @ means + self.output @ activity + self.output_biases
+        activity = np.tanh(_product(self.hidden, means) + self.hidden_biases)
+        return _product(self.direct, means) + _product(self.output, activity) + self.output_biases
+
+    def linear_form(self, means: Floats) -> tuple[Floats, float]:
+        """The mean output's average slope in each input over these rows, and an intercept."""
+        steepness = 1 - np.tanh(self.hidden @ means + self.hidden_biases) ** 2
+        slopes = (self.direct + self.output * steepness.mean(axis=1) @ self.hidden).mean(axis=0)
+        return slopes, float(self.corrected(means).mean() - slopes @ means.mean(axis=1))
+
+
+def _product(weights: Floats, rows: Floats) -> Floats:
+    """`weights @ rows`, added up in an order that does not depend on the number of rows."""
+    return reduce(np.add, map(np.outer, weights.T, rows))
+
+
+def _mean(layers: Floats) -> Floats:
+    return reduce(np.add, layers) / len(layers)
 
 
 @dataclass(frozen=True, eq=False)
@@ -163,7 +178,7 @@ class Estimates:
     base: Floats
     residuals: Floats
     # Shaped (rows, 1 + inputs): the baseline, then each input's contribution to the learners'
-    # weighted sum. The network's hidden layer adds the rest of the prediction.
+    # weighted sum. What is not linear in the network adds the rest of the prediction.
     reasons: Floats
 
 
@@ -174,15 +189,13 @@ class Ensemble:
     spread: Spread
     label_mean: float
     label_scale: float
+    # The network as a linear function of the families' means, which is what the reasons explain.
+    weights: Floats
+    intercept: float
 
     @property
     def families(self) -> list[str]:
         return [member.family for member in self.learners.members]
-
-    @property
-    def weights(self) -> Floats:
-        """Each family's weight on the network's direct path."""
-        return self.network.direct.mean(axis=0)
 
     def estimate(self, table: pa.Table, explain: bool = False) -> Estimates:
         """Everything about each row. Without `explain` the reasons have no columns."""
@@ -195,11 +208,11 @@ class Ensemble:
             encoded = self.learners.encoding.transform(table[batch])
             credits = reasons[:, batch] if explain else None
             values = self.learners.evaluate(encoded, credits, scale * self.weights)
-            means = values.mean(axis=1)
+            means = _mean(values.swapaxes(0, 1))
             corrected = self.network.corrected(means)
-            predictions[batch] = self.label_mean + scale * corrected.mean(axis=0)
+            predictions[batch] = self.label_mean + scale * _mean(corrected)
             half_widths[batch] = scale * self.spread.half_widths(encoded)
             base[:, batch] = self.label_mean + scale * values.reshape(-1, len(encoded))
             residuals[:, batch] = (scale * (corrected - means)).repeat(values.shape[1], axis=0)
-        reasons[:1] += self.label_mean + scale * self.network.output_biases.mean()
+        reasons[:1] += self.label_mean + scale * self.intercept
         return Estimates(predictions, half_widths, base.T, residuals.T, reasons.T)

@@ -10,16 +10,16 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numba import njit
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Singles = NDArray[np.float32]
-
-# Rows go through BLAS in padded blocks that every tile width divides. All rows then meet the same
-# instructions, so a row's result does not depend on the rows around it.
-BLOCK_ROWS = 384
-_ZERO, _TINY = np.float32(0), np.float32(1e-30)
+from scoring.inference.adjusting_kernels import (
+    BLOCK_ROWS,
+    Floats,
+    Singles,
+    product,
+    relu,
+    scale_by_chords,
+    sum_ramps,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,25 +33,7 @@ class Curve:
 
     def __call__(self, matrix: Floats) -> Floats:
         inputs = np.ascontiguousarray(matrix[:, self.column])
-        return _sum_ramps(inputs, self.knots, self.values, self.if_missing)
-
-
-@njit(cache=True, nogil=True)
-def _sum_ramps(inputs: Floats, knots: Floats, values: Floats, if_missing: float) -> Floats:
-    """Several times as fast as `np.interp`, and rounding cannot spoil a monotone curve."""
-    sums = np.empty(len(inputs))
-    for start in range(0, len(inputs), BLOCK_ROWS):
-        block, totals = inputs[start : start + BLOCK_ROWS], sums[start : start + BLOCK_ROWS]
-        for row in range(len(block)):
-            totals[row] = values[0]
-        for knot in range(len(knots) - 1):
-            low, high = knots[knot], knots[knot + 1]
-            slope = (values[knot + 1] - values[knot]) / max(high - low, 1e-200)
-            for row in range(len(block)):
-                totals[row] += slope * (min(max(block[row], low), high) - low)
-        for row in range(len(block)):
-            totals[row] = if_missing if np.isnan(block[row]) else totals[row]
-    return sums
+        return sum_ramps(inputs, self.knots, self.values, self.if_missing)
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,20 +64,24 @@ class Network:
 
     @property
     def baseline(self) -> float:
-        return float((self._reference[-1] + self.biases[-1]).item())
+        return float(self._reference[-1][0, 0] + self.biases[-1][0])
 
     def evaluate(self, matrix: Floats, credits: Floats | None = None, share: float = 1) -> Floats:
         return _in_blocks(self._evaluate_block, matrix, credits, share)
 
     @cached_property
     def _reference(self) -> list[Singles]:
-        return self._sums(np.zeros((self.weights[0].shape[1], 1), np.float32))
+        return self._sums(np.zeros((self.weights[0].shape[1], BLOCK_ROWS), np.float32))
+
+    @cached_property
+    def _transposed(self) -> list[Singles]:
+        return [weights.T.copy() for weights in self.weights]
 
     def _sums(self, block: Singles) -> list[Singles]:
         """What each layer's units receive, before their biases."""
-        sums = [self.weights[0] @ block]
+        sums = [product(self.weights[0], block)]
         for weights, biases in zip(self.weights[1:], self.biases, strict=False):
-            sums.append(weights @ _relu(sums[-1], biases))
+            sums.append(product(weights, relu(sums[-1], biases)))
         return sums
 
     def _evaluate_block(self, block: Singles, explain: bool) -> tuple[Singles, Singles]:
@@ -105,32 +91,10 @@ class Network:
             return predictions, block
         slopes = self.weights[-1].T.repeat(BLOCK_ROWS, axis=1)
         for layer in reversed(range(len(sums) - 1)):
-            _scale_by_chords(slopes, sums[layer], self._reference[layer], self.biases[layer])
-            slopes = self.weights[layer].T @ slopes
+            scale_by_chords(slopes, sums[layer], self._reference[layer], self.biases[layer])
+            slopes = product(self._transposed[layer], slopes)
         slopes *= block
         return predictions, slopes
-
-
-@njit(cache=True, nogil=True)
-def _relu(sums: Singles, biases: Singles) -> Singles:
-    activity = np.empty_like(sums)
-    for unit in range(len(sums)):
-        bias = biases[unit]
-        for row in range(sums.shape[1]):
-            activity[unit, row] = max(sums[unit, row] + bias, _ZERO)
-    return activity
-
-
-@njit(cache=True, nogil=True, error_model="numpy")
-def _scale_by_chords(slopes: Singles, sums: Singles, reference: Singles, biases: Singles) -> None:
-    """The slope of ReLU's chord between two points is the positive share of their sizes."""
-    for unit in range(len(sums)):
-        bias = biases[unit]
-        then = reference[unit, 0] + bias
-        for row in range(sums.shape[1]):
-            now = sums[unit, row] + bias
-            positive = max(now, _ZERO) + max(then, _ZERO)
-            slopes[unit, row] *= positive / (abs(now) + abs(then) + _TINY)
 
 
 @dataclass(frozen=True, eq=False)
@@ -159,24 +123,29 @@ class KernelSum:
     @cached_property
     def _expanded_centres(self) -> Singles:
         """Times a column of (row, its square, 1), this gives the row's squared distances."""
-        return np.hstack([-2 * self.centres, np.ones_like(self._reference), self._reference**2])
+        parts = [-2 * self.centres, np.ones_like(self._reference), self._reference**2]
+        return np.ascontiguousarray(np.hstack(parts))
+
+    @cached_property
+    def _pulls(self) -> Singles:
+        return (self._expanded_centres * -self.weights[:, None] / (1 + self._reference)).T.copy()
 
     def _evaluate_block(self, block: Singles, explain: bool) -> tuple[Singles, Singles]:
         rows = block * self.scales
-        distances = self._expanded_centres @ np.vstack(
-            [rows, (rows**2).sum(axis=0), np.ones_like(rows[0])]
+        distances = product(
+            self._expanded_centres, np.vstack([rows, (rows**2).sum(axis=0), np.ones_like(rows[0])])
         )
         np.sqrt(distances, out=distances)
         nearness = distances + 1
         np.reciprocal(nearness, out=nearness)
-        sums = self.weights @ nearness
+        sums = product(self.weights[None], nearness)[0]
         if not explain:
             return sums, block
         # The chord's slope in the squared distance, which is a sum over the columns.
         distances += self._reference
         nearness /= distances
-        weights = -self.weights / (1 + self._reference[:, 0])
-        return sums, rows * (rows * (weights @ nearness) - 2 * self.centres.T * weights @ nearness)
+        pulls = product(self._pulls, nearness)
+        return sums, rows * (pulls[:-2] + rows * pulls[-2])
 
 
 def _in_blocks(

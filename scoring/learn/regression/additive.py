@@ -55,8 +55,9 @@ class _Terms:
 
 
 def varying_columns(matrix: Floats) -> list[int]:
-    """The columns that hold at least two different known values."""
-    return np.flatnonzero(np.fmax.reduce(matrix) > np.fmin.reduce(matrix)).tolist()
+    """The columns with two known values that differ in float32, as most libraries read them."""
+    low, high = (ends.reduce(matrix).astype(np.float32) for ends in (np.fmin, np.fmax))
+    return np.flatnonzero(low < high).tolist()
 
 
 def fit_additive(

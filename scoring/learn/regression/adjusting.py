@@ -130,7 +130,8 @@ class Adjusting:
         errors = labels - network.corrected(predictions).mean(axis=0)
         spread = fit_spread(subsets.encoded[rows], errors, seed)
         progress(1)
-        return Ensemble(learners, network, spread, self._mean, self._scale)
+        weights, intercept = network.linear_form(predictions)
+        return Ensemble(learners, network, spread, self._mean, self._scale, weights, intercept)
 
     @cached_property
     def _views(self) -> Views:

@@ -17,7 +17,7 @@ _FOREST_LEAF_ROWS = (1, 2, 3, 5, 8, 14, 24)
 FAMILIES = {
     family.name: family
     for family in (
-        Family("catboost", trees.fit_catboost, "plain", {"depth": _DEPTHS}, 100, 6),
+        Family("catboost", trees.fit_catboost, "plain", {"depth": _DEPTHS}, 150, 8),
         Family(
             "lightgbm",
             trees.fit_lightgbm,
@@ -49,7 +49,7 @@ FAMILIES = {
             "extra_trees",
             trees.fit_extra_trees,
             "oblique",
-            {"leaf_rows": _FOREST_LEAF_ROWS},
+            {"leaf_rows": (1, 2, 4, 7, 12)},
             80,
             0.6,
         ),

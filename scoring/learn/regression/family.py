@@ -25,7 +25,7 @@ class Task:
 class Trial:
     # For the rows outside the subset.
     predictions: Floats
-    # Roughly the microseconds that the stored form takes for a row.
+    # Roughly the microseconds that the stored form takes to score and explain a row.
     scoring_cost: float
     # Called only for a learner that is kept: converting trees costs about as much as growing them.
     store: Callable[[], Form]

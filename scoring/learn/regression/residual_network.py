@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 import torch
 from scipy.optimize import nnls
+from torch.optim.adam import adam
 
 from scoring.inference.adjusting import ResidualNetwork
 from scoring.inference.adjusting_forms import Floats
@@ -14,7 +16,9 @@ HIDDEN_UNITS = 10
 MAX_ROWS = 10_000
 MAX_STEPS = 300
 PATIENCE = 40
-LEARNING_RATE = 0.004
+# For Adam's functional form. Its class imports a compiler, which takes longer than this whole fit.
+ADAM: dict[str, Any] = {"lr": 0.004, "beta1": 0.9, "beta2": 0.999, "eps": 1e-8}
+ADAM |= {"weight_decay": 0, "amsgrad": False, "maximize": False}
 CHECKS = 3
 # How far a family's weight is expected to lie from an equal share.
 WEIGHT_DEVIATION = 0.2
@@ -72,7 +76,8 @@ def _backpropagate(
     tensors = [torch.tensor(a).float().repeat(CHECKS + 1, 1, 1) for a in vars(start).values()]
     direct, hidden, hidden_biases, output, output_biases = tensors
     learnt = [tensor.requires_grad_() for tensor in (tensors if monotone else tensors[1:])]
-    optimiser = torch.optim.Adam(learnt, lr=LEARNING_RATE)
+    means, squares = ([torch.zeros_like(tensor) for tensor in learnt] for _ in range(2))
+    steps = [torch.zeros(()) for _ in learnt]
 
     best, best_gain, best_step = start, 0.0, 0
     for step in range(MAX_STEPS):
@@ -89,9 +94,9 @@ def _backpropagate(
             best_gain, best_step = gain, step
         elif step > best_step + PATIENCE:
             break
-        optimiser.zero_grad()
-        (errors.square().mean(dim=1) * row_weights).sum().backward()
-        optimiser.step()
+        loss = (errors.square().mean(dim=1) * row_weights).sum()
+        gradients = list(torch.autograd.grad(loss, learnt))
+        adam([tensor.detach() for tensor in learnt], gradients, means, squares, [], steps, **ADAM)
         if monotone:
             for weights in (direct, hidden, output):
                 weights.detach().clamp_(min=0)

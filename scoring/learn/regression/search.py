@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import combinations, product
 
 import numpy as np
 
@@ -21,7 +21,9 @@ GRID_SECONDS = 4.0
 LEAST_FAMILIES, MAX_FAMILIES = 3, 5
 # The share of the blend's RMSE that a family must save: in any case, and for each microsecond
 # that it adds to the scoring of a row.
-LEAST_GAIN, GAIN_PER_MICROSECOND = 2e-4, 4e-4
+LEAST_GAIN, GAIN_PER_MICROSECOND = 2e-4, 1e-4
+# Microseconds beyond the usual ones are dearer.
+USUAL_MICROSECONDS, SURCHARGE = 9, 3
 
 
 @dataclass(frozen=True)
@@ -58,19 +60,17 @@ def rank_families(
     return sorted(standings, key=lambda standing: standing.rmse)
 
 
-def _choose(predictions: Floats, labels: Floats, costs: Floats) -> list[int]:
-    def loss(places: list[int]) -> float:
+def _choose(predictions: Floats, labels: Floats, costs: Floats) -> tuple[int, ...]:
+    def loss(chosen: tuple[int, ...]) -> float:
+        places = list(chosen)
         weights, bias = blend_weights(predictions[places], labels)
-        price = (LEAST_GAIN + GAIN_PER_MICROSECOND * costs[places]).sum()
+        cost = costs[places].sum()
+        cost += SURCHARGE * max(0, cost - USUAL_MICROSECONDS)
+        price = LEAST_GAIN * len(places) + GAIN_PER_MICROSECOND * cost
         return _rmse(labels - weights @ predictions[places] - bias) * (1 + price)
 
-    chosen: list[int] = []
-    while len(chosen) < min(MAX_FAMILIES, len(costs)):
-        best = min(([*chosen, new] for new in range(len(costs)) if new not in chosen), key=loss)
-        if len(chosen) >= LEAST_FAMILIES and loss(best) >= loss(chosen):
-            break
-        chosen = best
-    return chosen
+    sizes = range(min(LEAST_FAMILIES, len(costs)), MAX_FAMILIES + 1)
+    return min((team for size in sizes for team in combinations(range(len(costs)), size)), key=loss)
 
 
 def grid_points(family: Family) -> int:

@@ -9,21 +9,21 @@ from scoring.inference.adjusting_forms import Additive, Floats, KernelSum, Netwo
 from scoring.learn.regression.additive import fit_additive
 from scoring.learn.regression.family import Task, Trial
 
-LAYERS = (64, 48)
+LAYERS = (48, 32)
 MAX_EPOCHS = 150
 PATIENCE = 10
 # An epoch over more rows than this takes a random draw of them.
 EPOCH_ROWS = 16_384
 AVERAGING_RATE = 0.2
 
-CENTRES = 400
+CENTRES = 300
 RELEVANCE_ROWS = 600
 BATCH_ROWS = 8_192
 
 
 def fit_spline_ridge(task: Task, penalty: float) -> Trial:
     form = fit_additive(task.X, task.y, penalty, {})
-    return _trial(form, task, 0.01 * len(form.curves))
+    return _trial(form, task, 0.003 * len(form.curves))
 
 
 def fit_network(task: Task, penalty: float) -> Trial:
@@ -57,7 +57,7 @@ def fit_network(task: Task, penalty: float) -> Trial:
             best, best_error, best_epoch = network, error, epoch
         elif epoch > 1.2 * best_epoch + PATIENCE:
             break
-    return _trial(best, task, sum(layer.size for layer in best.weights) / 16_000)
+    return _trial(best, task, sum(layer.size for layer in best.weights) / 8_000)
 
 
 def fit_kernel_ridge(task: Task, penalty: float) -> Trial:
@@ -77,9 +77,11 @@ def fit_kernel_ridge(task: Task, penalty: float) -> Trial:
         gram += nearness.T @ nearness
         moments += nearness.T @ (task.y[start : start + BATCH_ROWS] - bias)
     weights = np.linalg.solve(gram, moments)
-    arrays = (values.astype(np.float32) for values in (scales[:, None], centres, weights))
+    arrays = (
+        values.astype(np.float32, order="C") for values in (scales[:, None], centres, weights)
+    )
     form = KernelSum(bias, next(arrays), next(arrays), next(arrays), softness)
-    return _trial(form, task, len(centres) * (1 + centres.shape[1] / 40) / 1_000)
+    return _trial(form, task, len(centres) * (2 + centres.shape[1] / 10) / 1_000)
 
 
 def _relevance(X: Floats, y: Floats, softness: float) -> Floats:

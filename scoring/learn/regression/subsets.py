@@ -7,9 +7,10 @@ from zlib import crc32
 
 import numpy as np
 from joblib import Parallel, delayed
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from pandas.util import hash_array
 
+from scoring.errors import ScoringError
 from scoring.inference.adjusting_forms import Additive, Floats
 from scoring.inference.adjusting_views import View, Views
 from scoring.inference.trees import constant_trees
@@ -21,6 +22,13 @@ Keys = NDArray[np.uint64]
 # A sampled subset leaves out as many rows as a bootstrap does.
 SAMPLED_OUTSIDE = np.exp(-1)
 MONOTONE_PENALTY = 10.0
+
+
+def hashed_keys(keys: ArrayLike) -> Keys:
+    hashed = hash_array(np.asarray(keys, object), categorize=False)
+    if len(np.unique(hashed)) < len(hashed):
+        raise ScoringError("Some keys are given twice. Give each row a key of its own.")
+    return hashed
 
 
 def lots(keys: Keys, *salt: int) -> Floats:
@@ -132,8 +140,8 @@ class Subsets:
             targets[outside],
             seed=int(entropy.generate_state(1)[0] >> 1),
         )
-        # The libraries work in float32, and some refuse data in which nothing varies.
-        if np.ptp(task.y) < 1e-5 or not varying_columns(task.X.astype(np.float32)):
+        # Some libraries refuse data in which nothing varies.
+        if np.ptp(task.y) < 1e-5 or not varying_columns(task.X):
             mean = float(task.y.mean())
             return Trial(np.full(outside.sum(), mean), 0.0, lambda: constant_trees(1, mean))
         return family.fit(task, **parameters)

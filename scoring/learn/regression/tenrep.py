@@ -5,7 +5,6 @@ from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
-from pandas.util import hash_array
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import Tags, check_random_state, check_scalar
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
@@ -18,7 +17,7 @@ from scoring.learn.regression.adjusting import Adjusting, Progress, Settings, st
 from scoring.learn.regression.catalogue import FAMILIES, PAPER_FAMILIES, find_families
 from scoring.learn.regression.family import Family, Parameters
 from scoring.learn.regression.search import Standing
-from scoring.learn.regression.subsets import Cut, Keys
+from scoring.learn.regression.subsets import Cut, hashed_keys
 from scoring.learn.tables import read_table, read_training_table
 
 MAX_SUBSETS = 20
@@ -92,8 +91,8 @@ class TenrepNNRegressor(RegressorMixin, BaseEstimator):
             adjusting = self._prepare(X, y, keys)
             self.leaderboard_: list[Standing] = []
             if self.families is None:
-                candidates = list(FAMILIES.values())
-                self.leaderboard_ = self._rank(adjusting, candidates, stretch(progress, 0, 0.4))
+                candidates = find_families(PAPER_FAMILIES if self.method == "paper" else FAMILIES)
+                self.leaderboard_ = adjusting.rank(candidates, stretch(progress, 0, 0.4))
                 families = find_families(row.family for row in self.leaderboard_ if row.is_chosen)
             else:
                 candidates = families = find_families(self.families)
@@ -166,14 +165,6 @@ class TenrepNNRegressor(RegressorMixin, BaseEstimator):
         check_is_fitted(self, "ensemble_")
         return self.ensemble_.estimate(read_table(self, X))
 
-    def _rank(
-        self, adjusting: Adjusting, candidates: list[Family], progress: Progress
-    ) -> list[Standing]:
-        standings = adjusting.rank(candidates, progress)
-        if self.method == "paper":
-            return [Standing(s.family, s.rmse, s.family in PAPER_FAMILIES) for s in standings]
-        return standings
-
     def _keep(self, adjusting: Adjusting, ensemble: Ensemble, families: list[Family]) -> None:
         self.ensemble_, self.cut_ = ensemble, adjusting.cut
         self.parameters_ = {m.family: m.parameters for m in ensemble.learners.members}
@@ -198,14 +189,6 @@ class TenrepNNRegressor(RegressorMixin, BaseEstimator):
             seed=check_random_state(self.random_state).randint(2**31),
             n_jobs=self.n_jobs,
         )
-        return Adjusting(table, labels, _hashed(keys, labels), settings, earlier)
-
-
-def _hashed(keys: Any, labels: Floats) -> Keys:
-    if keys is None:
-        return np.arange(len(labels), dtype=np.uint64)
-    check_consistent_length(keys, labels)
-    hashed = hash_array(np.asarray(keys, object), categorize=False)
-    if len(np.unique(hashed)) < len(hashed):
-        raise ScoringError("Some keys are given twice. Give each row a key of its own.")
-    return hashed
+        check_consistent_length(labels, keys)
+        hashed = np.arange(len(labels), dtype=np.uint64) if keys is None else hashed_keys(keys)
+        return Adjusting(table, labels, hashed, settings, earlier)

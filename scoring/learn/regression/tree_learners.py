@@ -23,9 +23,9 @@ def fit_lightgbm(task: Task, leaves: int, leaf_rows: int) -> Trial:
 
 
 def fit_oblique_boosting(task: Task, leaves: int) -> Trial:
-    """Random thresholds, because the best of so many columns would mostly be the luckiest."""
-    rate = _rate(task, 0.07)
-    return _lightgbm(task, leaves, 5, learning_rate=rate, feature_fraction=0.25, extra_trees=True)
+    """On few rows thresholds are random, or the best of so many columns is the luckiest."""
+    settings = {"feature_fraction": 0.25, "extra_trees": len(task.y) < 5_000}
+    return _lightgbm(task, leaves, 5, learning_rate=_rate(task, 0.07), **settings)
 
 
 def _lightgbm(task: Task, leaves: int, leaf_rows: int, **settings: float) -> Trial:
@@ -114,4 +114,4 @@ def _rate(task: Task, rate: float) -> float:
 
 
 def _trial(model: object, predictions: np.ndarray, trees: int, leaves: int) -> Trial:
-    return Trial(predictions, trees * max(1, leaves / 32) / 1_000, lambda: export_trees(model))
+    return Trial(predictions, trees * max(1, leaves / 40) / 400, lambda: export_trees(model))
