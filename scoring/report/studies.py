@@ -21,7 +21,7 @@ class Experiment:
         """A column's decimals: fewer where its intervals are wide."""
         rows = [row for row in self.findings.values() if row.metric == metric]
         width = median([row.high - row.low for row in rows if row.low is not None] or [0])
-        return 1 if width >= 1 else 2 if width >= 0.05 else 3
+        return 2 if width >= 0.05 else 3
 
 
 @dataclass(frozen=True)

@@ -93,16 +93,6 @@ def test_movements_claim_no_period_that_was_pruned(firms):
     assert f"on this scale since {day}." in report(firms.url).text
 
 
-def test_results_keep_their_own_model_after_a_promotion(firms):
-    old = firms(RANKED)[0].model_id
-    new = firms.train_quickly(promote=True).model_id
-    page = report(firms.url)
-    assert f"Model {new} is now live, but these results" in page.text
-    assert f"Model {old} (default method)" in page.text
-    assert f"twin of model {old}" in page.text
-    assert page.tiles()["Stale results"] == "400"
-
-
 def test_firms_that_are_all_unrated(firms):
     firms("DELETE FROM scoring.enterprises")
     firms("INSERT INTO scoring.enterprises (enterprise_id) VALUES ('bare')")

@@ -58,6 +58,17 @@ def test_patents(both):
         assert label in text
 
 
+def test_results_keep_their_own_model_after_a_promotion(both):
+    old = both.value("SELECT max(model_id) FROM scoring.patent_predictions")
+    options = {"members": ["linear"], "backtest_years": 0, "promote": True}
+    new = both.run_job("train", "patent", json.dumps(options)).model_id
+    section = report(both.url).section("patent")
+    assert f"Model {new} is now live, but these results" in section.text
+    assert f"Model {old} (default method)" in section.text
+    assert f"twin of model {old}" in section.text
+    assert section.tiles()["Stale results"] == "4,000"
+
+
 def test_the_latest_study_is_shown_with_its_intervals(both):
     add_study(both, "patent", [("ratio", "1:7", "auc", 0.5, 0.4, 0.6)])
     findings = [
@@ -81,12 +92,12 @@ def test_the_chinese_page_has_no_english_of_ours(both):
     both("UPDATE scoring.enterprises SET name = '某公司', status = '某状态'")
     both.run_job("score", "enterprise")
     page = report(both.url, "zh")
+    assert "行政处罚量" in [row[0] for row in page.rows("drift")]
     for typed in page.all("bdi"):
         typed.children.clear()
     names = r"scoring(\.| \w+ )\w+|warnings|CatBoost|LightGBM|XGBoost|\w+_\d+"
     assert re.findall("[a-z]{3,}", re.sub(names, "", page.text)) == []
     assert "有数据警示" in page.rows("lowest")[1][0]
-    assert "行政处罚量" in [row[0] for row in report(both.url, "zh").rows("drift")]
 
 
 def test_a_snapshot_sees_no_later_write_and_makes_none(sql):
