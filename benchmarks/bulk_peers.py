@@ -93,7 +93,7 @@ def usual_pipeline(sql: Sql, subject: str, originals: Originals) -> float:
                 wide = {f"{name}_{n}": v for n, v in enumerate(values.T)} if values.ndim > 1 else {}
                 flat |= wide or {name: values}
             pd.DataFrame(flat).to_sql(
-                "peer", scorer.engine, "public", index=False, chunksize=10_000
+                "peer", scorer.engine, schema="public", index=False, chunksize=10_000
             )
 
         took = seconds(run)
@@ -111,7 +111,8 @@ def experts_script(sql: Sql, subject: str, originals: Originals, folder: Path) -
     stored.write_bytes(cloudpickle.dumps(used))
     columns = ", ".join([key, *scorer(scorer.sample)])
     sql(
-        f"CREATE TABLE public.peer AS SELECT {columns} FROM scoring_private.{subject}_results LIMIT 0"
+        f"CREATE TABLE public.peer AS SELECT {columns}"
+        f" FROM scoring_private.{subject}_results LIMIT 0"
     )
     sql(f"ALTER TABLE public.peer ADD PRIMARY KEY ({key})")
 
@@ -174,7 +175,8 @@ def floor(sql: Sql, subject: str) -> float:
 def _check_and_drop(sql: Sql, subject: str) -> None:
     value = subjects.part(subject, "tables").TABLES.summary[0]
     missing, largest_gap = sql(f"""
-        SELECT count(*) FILTER (WHERE peer.{subject}_id IS NULL), max(abs(ours.{value} - peer.{value}))
+        SELECT count(*) FILTER (WHERE peer.{subject}_id IS NULL),
+            max(abs(ours.{value} - peer.{value}))
         FROM scoring_private.{subject}_current ours LEFT JOIN public.peer USING ({subject}_id)""")[
         0
     ]
