@@ -47,13 +47,14 @@ class Transport(virtual.Transport):
     Channel = Channel
     driver_type = driver_name = "postgresql"
     polling_interval = 0.1
-    connection_errors = (*virtual.Transport.connection_errors, sa.exc.SQLAlchemyError)
+    connection_errors: Any = (*virtual.Transport.connection_errors, sa.exc.SQLAlchemyError)
+    client: Any
 
     def establish_connection(self) -> Any:
         # Failing here, and not at the first poll, lets Celery wait between its tries.
         run(self.client.transport_options["engine"], _SIZE, queue="")
         return super().establish_connection()
 
-    def drain_events(self, connection: Any, timeout: float | None = None) -> None:
+    def drain_events(self, connection: Any, *_: Any, **__: Any) -> None:
         # Celery acknowledges only between these calls, and takes nothing new until it has.
         super().drain_events(connection, timeout=self.polling_interval)

@@ -53,7 +53,7 @@ Stop it with `{command} down`. For your own records, start with `{command} up`."
 
 
 def demo() -> None:
-    """Train and score on synthetic records, in a database of their own."""
+    """Train and score on synthetic records, apart from yours."""
     from scoring.cli.database import embedded_service, started
     from scoring.cli.output import messages, results, show_table
     from scoring.cli.progress import enqueue, follow

@@ -48,7 +48,7 @@ def _watch(engine: sa.Engine, job_ids: list[int]) -> list[sa.Row]:
     columns = (BarColumn(), TaskProgressColumn(), TimeElapsedColumn(), text)
     with Progress(*columns, console=messages) as progress:
         bars = {job_id: progress.add_task("", total=1) for job_id in job_ids}
-        checked, told = time.monotonic(), set()
+        checked, told = time.monotonic(), set[str]()
         while True:
             jobs = _read_jobs(engine, job_ids)
             for job in jobs:
