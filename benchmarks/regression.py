@@ -49,11 +49,16 @@ def main() -> None:
         "AutoGluon's | RMSE over the plain mean's | Coverage | Families |"
     )
     print("|---" * 11 + "|")
-    against_peer, against_mean = [], []
+    against_peer, against_mean, reasons = [], [], []
     for file in files:
         peer, ours = measure("autogluon", file, not fresh), measure("tenrep", file, False)
         against_peer.append(ours["rmse"] / peer["rmse"])
         against_mean.append(ours["rmse"] / ours["plain_mean_rmse"])
+        if "same_top_reason" in ours:
+            reasons.append(
+                f"{name_of(file)}: the top reason is Shapley's in {ours['same_top_reason']:.0%} of "
+                f"rows, and all reasons correlate at {ours['reason_correlation']:.2f}."
+            )
         sampling_error = 1.96 * (0.9 * 0.1 / ours["test_rows"]) ** 0.5
         print(
             f"| {name_of(file)} | {ours['rmse']:.5g} | {peer['rmse']:.5g} | {against_peer[-1]:.3f} "
@@ -67,6 +72,7 @@ def main() -> None:
         f"\nGeometric means: {geometric_mean(against_peer):.3f} of AutoGluon's RMSE, "
         f"and {geometric_mean(against_mean):.3f} of the plain mean's."
     )
+    print(*reasons, sep="\n")
 
 
 if __name__ == "__main__":

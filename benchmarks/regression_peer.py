@@ -7,12 +7,15 @@ import json
 import sys
 import tempfile
 import time
+from itertools import product
+from math import comb
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 TIMED_ROWS = 20_000
+MAX_SHAPLEY_INPUTS, SHAPLEY_ROWS, BACKGROUND_ROWS = 8, 50, 60
 # Left alone, AutoGluon takes over a quarter of an hour on the largest set.
 TIME_LIMIT, LIMITED_FROM_ROWS = 240, 10_000
 
@@ -54,9 +57,37 @@ def fit_tenrep(train, folder):
             "plain_mean_rmse": rmse(model.predict_learners(inputs).mean(axis=1), labels),
             "coverage": float(np.mean((low <= labels) & (labels <= high))),
             "families": list(model.ensemble_.families),
+            **compare_with_shapley(model, inputs, train.drop(columns="target")),
         }
 
     return model, seconds, details
+
+
+def compare_with_shapley(model, inputs, known):
+    """Our reasons beside exact interventional Shapley values, from every coalition of inputs."""
+    import pyarrow as pa
+
+    width = inputs.shape[1]
+    if width > MAX_SHAPLEY_INPUTS:
+        return {}
+    rows = inputs.sample(SHAPLEY_ROWS, random_state=0)
+    pairs = rows.iloc[np.arange(SHAPLEY_ROWS).repeat(BACKGROUND_ROWS)].reset_index(drop=True)
+    background = known.sample(BACKGROUND_ROWS, random_state=0)
+    others = pd.concat([background] * SHAPLEY_ROWS, ignore_index=True)
+    exact = np.zeros(rows.shape)
+    for present in map(np.array, product([False, True], repeat=width)):
+        mixed = others.assign(**{name: pairs[name] for name in inputs.columns[present]})
+        worth = model.predict(mixed).reshape(SHAPLEY_ROWS, -1).mean(axis=1)
+        size = int(present.sum())
+        shares = [
+            1 / comb(width - 1, size - 1) if has else -1 / comb(width - 1, size) for has in present
+        ]
+        exact += np.outer(worth, shares) / width
+    ours = model.ensemble_.estimate(pa.Table.from_pandas(rows), explain=True).reasons[:, 1:]
+    return {
+        "same_top_reason": float(np.mean(abs(ours).argmax(axis=1) == abs(exact).argmax(axis=1))),
+        "reason_correlation": float(np.corrcoef(ours.ravel(), exact.ravel())[0, 1]),
+    }
 
 
 def rmse(predictions, labels):

@@ -85,11 +85,13 @@ class Features:
                 columns[name] = pa.array(logged, from_pandas=True)
         return pa.table(columns)
 
-    def by_input(self, readings: pa.Table) -> pa.Table:
+    def by_input(self, readings: pa.Table, records: pa.Table) -> pa.Table:
         """One reading for each input, on which its drift is measured."""
         chosen = {source: name for name, source in reversed(self.sources.items())}
         chosen |= {name: name for name in chosen if name in self.sources}
-        return pa.table({source: readings[chosen[source]] for source in self.inputs})
+        columns = {source: readings[name] for source, name in chosen.items()}
+        # The date and not the age, which would drift although no firm changed.
+        return pa.table(columns | {"founded_on": records["founded_on"]}).select(self.inputs)
 
     def known_inputs(
         self, readings: pa.Table, unseen: Mapping[str, NDArray[np.bool_]]

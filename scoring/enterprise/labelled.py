@@ -46,9 +46,8 @@ class Labelled:
     """The firms with enough inputs to be rated, as one model's features describe them."""
 
     features: Features
+    records: pa.Table
     readings: pa.Table
-    labels: Floats
-    keys: NDArray[np.object_]
 
     @classmethod
     def for_new_model(
@@ -67,12 +66,15 @@ class Labelled:
     @classmethod
     def _rated(cls, records: pa.Table, readings: pa.Table, features: Features) -> "Labelled":
         rated = features.known_inputs(readings, {}) >= features.least_inputs
-        return cls(
-            features,
-            readings.filter(rated),
-            as_numbers(records["assessed_score"])[rated],
-            records["enterprise_id"].to_numpy()[rated],
-        )
+        return cls(features, records.filter(rated), readings.filter(rated))
+
+    @property
+    def labels(self) -> Floats:
+        return as_numbers(self.records["assessed_score"])
+
+    @property
+    def keys(self) -> NDArray[np.object_]:
+        return self.records["enterprise_id"].to_numpy()
 
     @property
     def table(self) -> pa.Table:

@@ -21,7 +21,7 @@ from scoring.subjects.warnings import Warnings
 
 def to_score(predictions: Floats) -> Floats:
     """Rounded, so that the last bit of a sum cannot go against a monotone column."""
-    return np.round(np.clip(predictions, 0, 100), 6)
+    return predictions.clip(0, 100).round(6)
 
 
 def interval(estimates: Estimates) -> tuple[Floats, Floats]:
@@ -71,7 +71,9 @@ class EnterpriseModel:
             "size_class": readings["staff_size"].cast(pa.int16()),
             "ownership_class": readings["ownership"],
         }
-        return Scores(pa.table(rows), self.profile.counts(self.features.by_input(readings)))
+        return Scores(
+            pa.table(rows), self.profile.counts(self.features.by_input(readings, records))
+        )
 
     def _check_support(
         self, records: pa.Table, readings: pa.Table, warnings: Warnings

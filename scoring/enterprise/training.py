@@ -140,7 +140,7 @@ def _model(firms: Labelled, estimator: TenrepNNRegressor, refits: int) -> Enterp
     return EnterpriseModel(
         features=firms.features,
         ensemble=estimator.ensemble_,
-        profile=Profile.fit(firms.features.by_input(firms.readings)),
+        profile=Profile.fit(firms.features.by_input(firms.readings, firms.records)),
         usual_inputs=float(np.median(firms.features.known_inputs(firms.readings, {}))),
         cut=astuple(estimator.cut_),
         refits=refits,

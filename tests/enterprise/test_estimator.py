@@ -44,6 +44,8 @@ def test_each_family_learns_and_explains_itself(family):
     assert a > 3 * noise
 
 
+# scikit-learn's forests add up the largest float32 values while they look for NaN.
+@pytest.mark.filterwarnings("ignore:.* encountered in reduce")
 def test_every_family_takes_awkward_columns():
     random = np.random.default_rng(0)
     X = random.normal(size=(10, 6)) * [1, 1e-320, 1e-30, 1e300, 0, np.nan]

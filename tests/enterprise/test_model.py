@@ -99,6 +99,10 @@ def test_intervals_cover_nine_in_ten_and_vary(version):
     assert np.std(rows["score_high"] - rows["score_low"]) > 0.5
 
 
+def test_the_training_firms_show_no_drift_years_later(records, version):
+    assert version.model.score(records, date(2030, 1, 1)).counts == version.model.training_counts
+
+
 def test_a_firm_needs_three_inputs(model):
     known = {"status": "注销", "lawsuits": [None, 1, 1], "licences": [None, None, 2]}
     rows = model.score(with_values(NEW_FIRMS[:3], **KEY_ONLY | known), AS_OF).rows.to_pylist()

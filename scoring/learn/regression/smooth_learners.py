@@ -52,7 +52,7 @@ def fit_network(task: Task, penalty: float) -> Trial:
             for old, new in zip(average or latest, latest, strict=True)
         ]
         network = Network(tuple(average[: len(LAYERS) + 1]), tuple(average[len(LAYERS) + 1 :]))
-        error = np.mean((network.evaluate(task.X_outside) - task.y_outside) ** 2)
+        error = float(np.mean((network.evaluate(task.X_outside) - task.y_outside) ** 2))
         if error < best_error * 0.9998:
             best, best_error, best_epoch = network, error, epoch
         elif epoch > 1.2 * best_epoch + PATIENCE:
