@@ -2,7 +2,7 @@
 
 import codecs
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 import sqlalchemy as sa
 from psycopg2 import sql
 
+from scoring.db.copy import parse_copied
 from scoring.db.metadata import PUBLIC
 from scoring.errors import ScoringError
 from scoring.files.spreadsheets import SHEET_ROWS, Workbook, guard, written_whole
@@ -46,7 +47,6 @@ _TYPES = {
     "timestamp": pa.timestamp("us"),
     "timestamptz": pa.timestamp("us", "UTC"),
 }
-_BLOCK_BYTES = 4 << 20
 
 
 @dataclass(frozen=True)
@@ -142,22 +142,6 @@ def _finite(column: _Column) -> str:
     return "CASE WHEN isfinite({0}) THEN {0} END" if column.is_time else "{0}"
 
 
-def _batches(spool: Path, types: dict[str, pa.DataType]) -> Iterator[pa.RecordBatch]:
-    yield from pyarrow.csv.open_csv(
-        spool,
-        pyarrow.csv.ReadOptions(use_threads=False, block_size=_BLOCK_BYTES),
-        pyarrow.csv.ParseOptions(newlines_in_values=True, ignore_empty_lines=False),
-        pyarrow.csv.ConvertOptions(
-            column_types=types,
-            null_values=[""],
-            strings_can_be_null=True,
-            quoted_strings_can_be_null=False,
-            true_values=["t"],
-            false_values=["f"],
-        ),
-    )
-
-
 def _write_csv(spool: Path, columns: Sequence[_Column], path: Path, plain: bool) -> None:
     # Times and exact numbers stay as PostgreSQL wrote them.
     types = {
@@ -168,7 +152,7 @@ def _write_csv(spool: Path, columns: Sequence[_Column], path: Path, plain: bool)
         # Without the mark, Excel reads UTF-8 in the computer's own encoding.
         file.write(b"" if plain else codecs.BOM_UTF8)
         with pyarrow.csv.CSVWriter(file, pa.schema(types)) as writer:
-            for batch in _batches(spool, types):
+            for batch in parse_copied(spool, types):
                 arrays = [guard(batch[name]) if name in guarded else batch[name] for name in types]
                 writer.write_batch(pa.record_batch(arrays, batch.schema))
 
@@ -180,7 +164,7 @@ def _write_sheet(spool: Path, columns: Sequence[_Column], path: Path, name: str)
     }
     rows = (
         row
-        for batch in _batches(spool, types)
+        for batch in parse_copied(spool, types)
         for row in zip(*(column.to_pylist() for column in batch.columns), strict=True)
     )
     with Workbook(path) as workbook:
@@ -192,7 +176,7 @@ def _write_parquet(spool: Path, columns: Sequence[_Column], path: Path) -> None:
     lists = {c.name: _TYPES.get(c.kind, pa.string()) for c in columns if c.is_array}
     schema = pa.schema(types | {name: pa.list_(kind) for name, kind in lists.items()})
     with pq.ParquetWriter(path, schema, compression="zstd") as writer:
-        for batch in _batches(spool, types):
+        for batch in parse_copied(spool, types):
             arrays = [_lists(batch[name]) if name in lists else batch[name] for name in types]
             writer.write_table(pa.table(arrays, names=list(types)).cast(schema))
 

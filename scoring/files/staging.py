@@ -105,6 +105,7 @@ class Stage:
         if changed:
             self._run("update")
         if new:
+            self._names["has_known_keys"] = known > 0
             self._run("insert")
         by_column = {name: n for name, n in zip(self._given, cleared, strict=True) if n}
         return Changes(new, changed, known - changed, rows - new - known, by_column)

@@ -123,7 +123,7 @@ WHERE {{ key }} IS NULL AND typed_key IS NOT NULL;
 (
     SELECT source, row_number, stored.extra || staged.extra AS extra
     FROM pg_temp.import_rows AS staged JOIN {{ records }} AS stored USING ({{ key }})
-    WHERE staged.extra <> stored.extra
+    WHERE staged.extra IS NOT NULL AND stored.extra IS NOT NULL AND staged.extra <> stored.extra
 ) AS grown
 {% endset %}
 {{ breaches(grown, checks | selectattr("column", "eq", "extra") | list) }}
@@ -248,7 +248,9 @@ WHERE stored.{{ key }} = staged.{{ key }} AND {{ is_changed() }};
 INSERT INTO {{ records }} ({{ ([key] + given) | join(", ") }})
 SELECT {{ ([key] + given) | join(", ") }}
 FROM {{ incoming() }}
+{% if has_known_keys %}
 WHERE NOT EXISTS (SELECT FROM {{ records }} AS stored WHERE stored.{{ key }} = staged.{{ key }})
 -- The sort ends the search for new keys before the table starts to grow under it.
-ORDER BY {{ key }};
+ORDER BY {{ key }}
+{% endif %};
 {% endmacro %}

@@ -226,7 +226,7 @@ def test_clean_files_import_as_copy_would(load, sql, shared_data):
         table = path.parent.name
         with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8") as file:
             columns = file.readline().strip()
-            sql(f"CREATE TEMPORARY TABLE copied (LIKE scoring.{table})")
+            sql(f"CREATE TEMPORARY TABLE copied AS TABLE scoring.{table} WITH NO DATA")
             sql.connection.cursor().copy_expert(f"COPY copied ({columns}) FROM STDIN CSV", file)
         if table == "patents":
             sql("UPDATE copied SET patent_id = scoring.patent_key(patent_id)")
