@@ -14,6 +14,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -117,6 +118,7 @@ class Saboteur:
             fault(task)
             self.done[fault.__name__] += 1
             self.steps[task.step] += 1
+            print(".", end="", file=sys.stderr, flush=True)
 
     def _running_task(self) -> Any:
         # A process that met no database as it started has ended, as it should. Its manager acts.
@@ -204,12 +206,16 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
-        folder, runs = Path(name), {}
+        folder = Path(name)
         dump = make_dump(folder)
-        for broker in BROKERS:
+
+        def soak(broker: str) -> tuple[list[Any], dict[str, Any]]:
             with running_rig(folder / broker, dump, broker, **SETTINGS) as rig:
-                faults = arguments.faults // len(BROKERS)
-                runs[broker] = disturb(rig, faults, f"{broker} {arguments.seed}")
+                return disturb(rig, arguments.faults // len(BROKERS), f"{broker} {arguments.seed}")
+
+        # Side by side, since each spends most of its time waiting for leases.
+        with ThreadPoolExecutor() as pool:
+            runs = dict(zip(BROKERS, pool.map(soak, BROKERS), strict=True))
         with running_rig(folder / "undisturbed", dump, "redis") as rig:
             longest = max(len(rounds) for rounds, _ in runs.values())
             expected = [play_round(rig.sql, number) for number in range(longest)]
@@ -220,7 +226,7 @@ def main() -> None:
         ]
         figures["results compared"] = sum(len(got) for got, _ in pairs)
         figures["jobs that differ"] = sum(got != wanted for got, wanted in pairs)
-        print(broker, *(f"  {name}: {value}" for name, value in figures.items()), sep="\n")
+        print(f"\n{broker}", *(f"  {name}: {value}" for name, value in figures.items()), sep="\n")
         breached |= any(figures[n] for n in ("lost", "doubled", "partial", "jobs that differ"))
     sys.exit(breached)
 
