@@ -56,6 +56,8 @@ def _scripts() -> Iterator[str]:
         DEFINER="SECURITY DEFINER SET search_path = pg_catalog, pg_temp",
         # Handles one row or millions, so each call needs its own plan.
         BULK="SET plan_cache_mode = force_custom_plan SET jit = off SET work_mem = '128MB'",
+        # Reads whole tables, perhaps before their statistics know that they have grown.
+        LINEAR="SET enable_nestloop = off SET jit = off SET work_mem = '128MB'",
         TODAY="(SELECT timezone(time_zone, now())::date FROM scoring.settings)",
     )
     for name in _SHARED:

@@ -30,13 +30,14 @@ _CURRENT = "SELECT * FROM {inputs} WHERE is_current AND {label} IS NOT NULL ORDE
 _SINCE_LABELLED = """
 SELECT * FROM {inputs}
 WHERE {label} IS NOT NULL
-    AND (is_current OR label_revision IN (SELECT label_revision FROM {records}))
+    AND label_revision IN (SELECT label_revision FROM {records} WHERE {label} IS NOT NULL)
 ORDER BY {key}, revision
 """
 _HELD_OUT = """
 SELECT i.* FROM scoring_private.model_labels l
 JOIN {inputs} i ON (i.{key}, i.label_revision) = (l.key, l.label_revision)
 WHERE l.model_id = %(model_id)s AND l.is_held_out AND i.revision >= l.revision
+    AND i.{label} IS NOT NULL
 ORDER BY i.{key}, i.revision
 """
 
@@ -53,6 +54,8 @@ def chunk(connection: sa.Connection, tables: SubjectTables, task: Task) -> pa.Re
 
 def labelled(connection: sa.Connection, tables: SubjectTables, *, current_values: bool) -> pa.Table:
     """Each labelled record as it stood when its label was written, or else as it is now."""
+    # A table that was just loaded has no statistics yet.
+    connection.execute(sa.text("SET LOCAL enable_nestloop = off"))
     query = _CURRENT if current_values else _SINCE_LABELLED
     return _earliest_values(read_table(connection, _compose(query, tables)), tables.key)
 

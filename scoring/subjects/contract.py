@@ -8,6 +8,8 @@
 | `training`  | the functions of `Recipe`                            |
 | `study`     | `study(request: Request) -> Study`                   |
 | `synthetic` | `generate(rows, seed)` and `DEMO_ROWS`, for the demo |
+| `importing` | its files' layouts, as `scoring.files` describes     |
+| `report`    | its sections, as `scoring.report` describes          |
 
 Records arrive as Arrow tables, in key order. Only the SQL knows about the database.
 """

@@ -60,7 +60,7 @@ WHERE i.found_violation IS NOT NULL OR NOT EXISTS (SELECT FROM scoring_private.d
 CREATE OR REPLACE FUNCTION scoring.draw_inspections(
     rates jsonb DEFAULT NULL, yearly_cap integer DEFAULT 2, team_size integer DEFAULT 2, seed text DEFAULT NULL,
     note text DEFAULT NULL, replaces bigint DEFAULT NULL, allow_stale boolean DEFAULT false
-) RETURNS bigint LANGUAGE plpgsql {{ DEFINER }} {{ BULK }} AS $$
+) RETURNS bigint LANGUAGE plpgsql {{ DEFINER }} {{ LINEAR }} AS $$
 #variable_conflict use_variable
 DECLARE
     roster constant text[] := ARRAY(SELECT inspector_id FROM scoring.inspectors WHERE is_available ORDER BY 1);

@@ -53,7 +53,7 @@ EXECUTE FUNCTION scoring_private.skip_revision();
 
 -- The plan is cached from the first statement, which may have had one row: keep it linear.
 CREATE OR REPLACE FUNCTION scoring_private.{{ subject }}_archive_rows() RETURNS trigger
-LANGUAGE plpgsql {{ DEFINER }} SET enable_nestloop = off SET jit = off SET work_mem = '128MB' AS $$
+LANGUAGE plpgsql {{ DEFINER }} {{ LINEAR }} AS $$
 DECLARE
     moment constant timestamptz := clock_timestamp();
 BEGIN

@@ -5,7 +5,7 @@
 {% set results = "scoring_private." ~ subject ~ "_results" %}
 
 CREATE OR REPLACE FUNCTION scoring_private.{{ subject }}_labels_since(model bigint)
-RETURNS TABLE (changed bigint, fingerprint numeric) LANGUAGE sql STABLE BEGIN ATOMIC
+RETURNS TABLE (changed bigint, fingerprint numeric) LANGUAGE sql STABLE {{ LINEAR }} BEGIN ATOMIC
     SELECT count(*) FILTER (WHERE l.label IS DISTINCT FROM {{ own.label_number("r." ~ tables.label) }}),
         sum(r.label_revision)
     FROM {{ records }} r
@@ -14,7 +14,7 @@ RETURNS TABLE (changed bigint, fingerprint numeric) LANGUAGE sql STABLE BEGIN AT
 END;
 
 CREATE OR REPLACE FUNCTION scoring_private.{{ subject }}_prune_results(cutoff timestamptz) RETURNS bigint
-LANGUAGE plpgsql AS $$
+LANGUAGE plpgsql {{ LINEAR }} AS $$
 DECLARE
     deleted bigint;
 BEGIN
@@ -36,7 +36,7 @@ END $$;
 
 -- Keeps the revisions that a result came from, that a label trains on, or that the gate compares on.
 CREATE OR REPLACE FUNCTION scoring_private.{{ subject }}_prune_archive(cutoff timestamptz) RETURNS bigint
-LANGUAGE plpgsql AS $$
+LANGUAGE plpgsql {{ LINEAR }} AS $$
 DECLARE
     deleted bigint;
 BEGIN
