@@ -70,8 +70,9 @@ def _read_jobs(engine: sa.Engine, job_ids: list[int]) -> list[sa.Row]:
     while True:
         try:
             return run(engine, _JOBS, ids=job_ids)
-        except sa.exc.OperationalError:
-            if time.monotonic() > deadline:
+        except sa.exc.DBAPIError as error:
+            is_outage = error.connection_invalidated or isinstance(error, sa.exc.OperationalError)
+            if not is_outage or time.monotonic() > deadline:
                 raise
             time.sleep(1)
 

@@ -3,6 +3,7 @@
 import re
 import signal
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 
@@ -195,10 +196,10 @@ class Rig:
                     except psycopg2.OperationalError:
                         reader.close()
 
-        thread = threading.Thread(target=watch)
-        thread.start()
-        try:
-            yield looks
-        finally:
-            ended.set()
-            thread.join()
+        with ThreadPoolExecutor() as pool:
+            watching = pool.submit(watch)
+            try:
+                yield looks
+            finally:
+                ended.set()
+            watching.result()

@@ -27,7 +27,13 @@ class Sql:
 
     def __call__(self, statement, *values, **named):
         with self.connection.cursor(cursor_factory=NamedTupleCursor) as cursor:
-            cursor.execute(statement, values or named or None)
+            try:
+                cursor.execute(statement, values or named or None)
+            except psycopg2.DatabaseError as error:
+                # psycopg2 reports a lost connection under several classes.
+                if cursor.connection.closed:
+                    raise psycopg2.OperationalError(error) from error
+                raise
             return [] if cursor.description is None else cursor.fetchall()
 
     def value(self, statement, *values, **named):
