@@ -94,6 +94,10 @@ class _Group:
         self._forms = [form for form in forms if not isinstance(form, Trees)]
         self._trees = None if self._forms else TreeEvaluator(forms)
         # Each column's contribution goes in halves to two rows of the reasons, or twice to one.
+        if self._trees:
+            # Explaining trees costs by the owner, so unused columns get none of their own.
+            used = np.unique(np.concatenate([trees.columns for trees in forms]))
+            owners = np.where(np.isin(np.arange(len(owners)), used)[:, None], owners, owners[0])
         self._owners, self._owner_places = np.unique(owners, axis=0, return_inverse=True)
 
     def evaluate(self, matrix: Floats, reasons: Floats | None, shares: Floats) -> Floats:

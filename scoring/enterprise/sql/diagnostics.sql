@@ -48,7 +48,7 @@ FROM ranked FULL JOIN chosen USING (model_id, family);
     "rmse": "Out-of-fold error with default parameters, in the search that the model made or reused.",
     "is_chosen": "The model has learners of this family.",
     "parameters": "What the two-level grid chose.",
-    "weight": "The family's weight on the direct path of the residual network.",
+    "weight": "How far the score moves, on average, with the family's prediction.",
 }) }}
 
 CREATE OR REPLACE VIEW scoring.enterprise_directions AS
