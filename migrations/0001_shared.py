@@ -26,6 +26,10 @@ def upgrade() -> None:
             nullable=False,
             comment="Always true.",
         ),
+        sa.CheckConstraint(
+            "time_zone ~ '^(UTC|[A-Za-z]+/[A-Za-z_/-]+)$'",
+            name="time_zone_is_a_name_like_asia_shanghai",
+        ),
         sa.CheckConstraint("is_only_row", name="table_has_one_row"),
         sa.CheckConstraint(
             "timezone(time_zone, to_timestamp(0)) IS NOT NULL", name="time_zone_is_known"
@@ -145,6 +149,12 @@ def upgrade() -> None:
         "subjects",
         sa.Column("subject", sa.Text(), nullable=False),
         sa.Column("live_model_id", sa.BigInteger()),
+        sa.Column(
+            "earlier_model_ids",
+            postgresql.ARRAY(sa.BigInteger()),
+            server_default="{}",
+            nullable=False,
+        ),
         sa.Column(
             "history_from", sa.DateTime(timezone=True), server_default="-infinity", nullable=False
         ),
@@ -302,7 +312,6 @@ def upgrade() -> None:
         sa.Column("promotion_id", sa.BigInteger(), sa.Identity(always=True), nullable=False),
         sa.Column("subject", sa.Text(), nullable=False),
         sa.Column("model_id", sa.BigInteger(), nullable=False),
-        sa.Column("rollback_model_id", sa.BigInteger()),
         sa.Column("action", sa.Text(), nullable=False),
         sa.Column("reason", sa.Text()),
         sa.Column("decided_by", sa.Text(), nullable=False),

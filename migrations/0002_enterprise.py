@@ -56,28 +56,24 @@ def upgrade() -> None:
             "revision",
             sa.BigInteger(),
             server_default=sa.text("nextval('scoring_private.revisions')"),
-            nullable=False,
             comment="Moves whenever a value changes. Set by the database.",
         ),
         sa.Column(
             "first_revision",
             sa.BigInteger(),
             server_default=sa.text("currval('scoring_private.revisions')"),
-            nullable=False,
             comment="The revision with which the record was inserted. Set by the database.",
         ),
         sa.Column(
             "label_revision",
             sa.BigInteger(),
             server_default=sa.text("currval('scoring_private.revisions')"),
-            nullable=False,
             comment="The revision that wrote the present label. Set by the database.",
         ),
         sa.Column(
             "written_at",
             sa.DateTime(timezone=True),
             server_default=sa.text("statement_timestamp()"),
-            nullable=False,
             comment="When this revision was written. Set by the database.",
         ),
         sa.CheckConstraint(
@@ -375,6 +371,8 @@ def upgrade() -> None:
         sa.Column("inspected_on", sa.Date()),
         sa.Column("note", sa.Text()),
         sa.Column("recorded_by", sa.Text()),
+        sa.Column("recorded_at", sa.DateTime(timezone=True)),
+        sa.Column("corrected", postgresql.JSONB()),
         sa.ForeignKeyConstraint(
             ["draw_id"],
             ["scoring_private.draws.draw_id"],

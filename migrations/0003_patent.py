@@ -108,28 +108,24 @@ def upgrade() -> None:
             "revision",
             sa.BigInteger(),
             server_default=sa.text("nextval('scoring_private.revisions')"),
-            nullable=False,
             comment="Moves whenever a value changes. Set by the database.",
         ),
         sa.Column(
             "first_revision",
             sa.BigInteger(),
             server_default=sa.text("currval('scoring_private.revisions')"),
-            nullable=False,
             comment="The revision with which the record was inserted. Set by the database.",
         ),
         sa.Column(
             "label_revision",
             sa.BigInteger(),
             server_default=sa.text("currval('scoring_private.revisions')"),
-            nullable=False,
             comment="The revision that wrote the present label. Set by the database.",
         ),
         sa.Column(
             "written_at",
             sa.DateTime(timezone=True),
             server_default=sa.text("statement_timestamp()"),
-            nullable=False,
             comment="When this revision was written. Set by the database.",
         ),
         sa.CheckConstraint(

@@ -6,7 +6,7 @@ import pyarrow as pa
 import sqlalchemy as sa
 from psycopg2 import sql
 
-from scoring.db.copy import identifier, read_batches, read_table
+from scoring.db.copy import read_batches, read_table
 from scoring.db.metadata import PRIVATE
 from scoring.db.records import SubjectTables
 from scoring.db.tasks import LeaseLost, Task
@@ -26,11 +26,8 @@ SELECT * FROM {inputs} WHERE is_current
 ORDER BY {key}
 """
 _CURRENT = "SELECT * FROM {inputs} WHERE is_current AND {label} IS NOT NULL ORDER BY {key}"
-# The versions of a record that share its label_revision run from the label's writing until now.
 _SINCE_LABELLED = """
-SELECT * FROM {inputs}
-WHERE {label} IS NOT NULL
-    AND label_revision IN (SELECT label_revision FROM {records} WHERE {label} IS NOT NULL)
+SELECT * FROM {inputs} WHERE {label} IS NOT NULL AND revision IN (TABLE {since_labelled})
 ORDER BY {key}, revision
 """
 _HELD_OUT = """
@@ -69,7 +66,7 @@ def held_out_of(connection: sa.Connection, tables: SubjectTables, model_id: int)
 def _compose(query: str, tables: SubjectTables) -> sql.Composed:
     return sql.SQL(query).format(
         inputs=sql.Identifier(PRIVATE, f"{tables.name}_inputs"),
-        records=identifier(tables.records),
+        since_labelled=sql.Identifier(PRIVATE, f"{tables.name}_since_labelled"),
         key=sql.Identifier(tables.key),
         label=sql.Identifier(tables.label),
     )

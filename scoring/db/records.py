@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from scoring.db.fields import Field
 from scoring.db.metadata import INSTANT, KEY, PUBLIC, metadata, required
 
+# Never NULL, but not declared so: a staging table made with LIKE would inherit that.
 _NEW = "nextval('scoring_private.revisions')"
 _SAME = "currval('scoring_private.revisions')"
 BOOKKEEPING: dict[str, tuple[Any, str, str]] = {
@@ -56,8 +57,11 @@ def declare_subject(
         metadata,
         *chain.from_iterable(fields),
         *(
-            required(
-                column, kind, default=sa.text(default), comment=f"{meaning} Set by the database."
+            sa.Column(
+                column,
+                kind,
+                server_default=sa.text(default),
+                comment=f"{meaning} Set by the database.",
             )
             for column, (kind, default, meaning) in BOOKKEEPING.items()
         ),

@@ -168,4 +168,6 @@ sa.Table(
     sa.Column("inspected_on", sa.Date),
     sa.Column("note", sa.Text),
     sa.Column("recorded_by", sa.Text),
+    sa.Column("recorded_at", INSTANT),
+    sa.Column("corrected", JSONB),
 )

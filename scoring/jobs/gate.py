@@ -1,7 +1,7 @@
 """The gate: is a new model no worse than the live one? Their twins meet on the same rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,30 @@ from scoring.subjects.contract import Recipe
 Floats = NDArray[np.float64]
 
 _Z_95 = 1.96
-_ROWS = {"held_out": "the held-out labels", "known": "the labels that the live model already knew"}
+# How much harder than before the held-out labels may be to predict.
+_SURPRISE_MARGIN = 0.5
+_ROWS = {
+    "held_out": "the held-out labels",
+    "known": "the labels that the live model already knew",
+    "surprise": "the held-out labels as they are now, against those of before",
+}
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Some labels, and what the new twin and the live twin predict for them."""
+
+    labels: Floats
+    new: Floats
+    live: Floats
+
+    def losses(self, recipe: Recipe) -> tuple[Floats, Floats] | None:
+        """The two twins' losses on the rows that both rated, if there are enough."""
+        rated = np.isfinite(self.new) & np.isfinite(self.live)
+        labels = self.labels[rated]
+        if len(labels) < 2 or not recipe.can_compare(labels):
+            return None
+        return recipe.losses(labels, self.new[rated]), recipe.losses(labels, self.live[rated])
 
 
 @dataclass(frozen=True)
@@ -27,30 +50,22 @@ class Comparison:
     change_high: float | None = None
 
 
-def compare(
-    name: str, recipe: Recipe, labels: Floats, new: Floats, live: Floats, margin: float
-) -> Comparison:
-    """Compare two twins' predictions, on the rows that both rated."""
-    rated = np.isfinite(new) & np.isfinite(live)
-    labels = labels[rated]
-    if len(labels) < 2 or not recipe.can_compare(labels):
-        return Comparison(name, len(labels), margin, "undecided")
-    losses, live_losses = recipe.losses(labels, new[rated]), recipe.losses(labels, live[rated])
-    changes = (losses - live_losses) / max(live_losses.mean(), 1e-12)
-    change, error = changes.mean(), _Z_95 * changes.std(ddof=1) / np.sqrt(len(changes))
-    # Past the margin but within noise of no change, a person has to look.
-    verdict = "passed" if change <= margin else "rejected" if change > error else "undecided"
-    return Comparison(
-        name,
-        len(labels),
-        margin,
-        verdict,
-        losses.mean(),
-        live_losses.mean(),
-        change,
-        change - error,
-        change + error,
-    )
+def compare(recipe: Recipe, held_out: Trial, known: Trial, margin: float) -> list[Comparison]:
+    now, before = held_out.losses(recipe), known.losses(recipe)
+    comparisons = [
+        _judge(name, *losses, margin, _variance(losses[0] - losses[1]))
+        if losses
+        else Comparison(name, len(trial.labels), margin, "undecided")
+        for name, trial, losses in (("held_out", held_out, now), ("known", known, before))
+    ]
+    if now and before:
+        # Wrong labels that are all held out reach neither twin, but the model that serves learns
+        # them. They show as a jump in the loss, which may also be a real change: a person decides.
+        variance = _variance(now[0]) + _variance(before[1])
+        surprise = _judge("surprise", now[0], before[1], _SURPRISE_MARGIN, variance)
+        verdict = "undecided" if surprise.verdict == "rejected" else "passed"
+        comparisons.append(replace(surprise, verdict=verdict))
+    return comparisons
 
 
 def decide(comparisons: Sequence[Comparison]) -> tuple[str, str]:
@@ -59,10 +74,26 @@ def decide(comparisons: Sequence[Comparison]) -> tuple[str, str]:
     rows = _ROWS[worst.comparison]
     if worst.verdict == "passed":
         return "passed", f"Its loss is at most {worst.margin:.0%} above the live model's."
-    if worst.change is None:
+    if worst.change is None or worst.change_low is None:
         return "undecided", f"There are too few of {rows} ({worst.labels}) for the gate to decide."
-    doubt = ", though that may be noise" if worst.verdict == "undecided" else ""
-    return (
-        worst.verdict,
-        f"On {rows}, its loss is {worst.change:.0%} above the live model's{doubt}.",
+    found = f"On {rows}, its loss is {worst.change:.0%} above the live model's"
+    advice = (
+        ". See scoring.label_disagreements." if worst.change_low > 0 else ", which may be noise."
     )
+    return worst.verdict, found + advice
+
+
+def _judge(name: str, new: Floats, live: Floats, margin: float, variance: float) -> Comparison:
+    loss, live_loss = new.mean(), live.mean()
+    scale = max(live_loss, 1e-12)
+    change, error = (loss - live_loss) / scale, _Z_95 * np.sqrt(variance) / scale
+    # Past the margin but within noise of no change, a person has to look.
+    verdict = "passed" if change <= margin else "rejected" if change > error else "undecided"
+    return Comparison(
+        name, len(new), margin, verdict, loss, live_loss, change, change - error, change + error
+    )
+
+
+def _variance(values: Floats) -> float:
+    """Of their mean."""
+    return float(values.var(ddof=1) / len(values))

@@ -106,15 +106,14 @@ def _compare(
 ) -> list[gate.Comparison]:
     key = pc.field(work.tables.key)
     live_trained_on = live.labels.filter(~pc.field("is_held_out"))["key"]
-    comparisons = []
-    # The known rows keep their old labels, so a corrupted batch cannot vouch for itself.
-    for name, records in (
-        ("held_out", held_out.filter(~key.isin(live_trained_on))),
-        ("known", live.held_out_records),
-    ):
+
+    def trial(records: pa.Table) -> gate.Trial:
         new, old = (_predict(work, model, records) for model in (twin, live.version.twin))
-        comparisons.append(gate.compare(name, recipe, _labels(work, records), new, old, margin))
-    return comparisons
+        return gate.Trial(_labels(work, records), new, old)
+
+    # The known rows keep their old labels, so a corrupted batch cannot vouch for itself.
+    unseen = held_out.filter(~key.isin(live_trained_on))
+    return gate.compare(recipe, trial(unseen), trial(live.held_out_records), margin)
 
 
 def _labels(work: Work, records: pa.Table) -> gate.Floats:

@@ -95,8 +95,18 @@ def test_a_label_trains_on_the_record_as_it_stood(sql, engine):
     assert (a["assessed_score"], a["penalties"]) == (40, 9)
 
 
+def test_a_reload_does_not_make_a_dated_label_new(sql, engine):
+    load = """TRUNCATE scoring.enterprises;
+        INSERT INTO scoring.enterprises (enterprise_id, penalties, assessed_score, assessed_on)
+        VALUES ('same', %(n)s, 80, '2026-01-01'), ('again', %(n)s, 80, date '2026-01-01' + %(n)s)"""
+    sql(load, n=0)
+    sql(load, n=9)
+    sql("SELECT scoring.prune('0')")
+    assert {f["enterprise_id"]: f["penalties"] for f in labelled(engine)} == {"same": 0, "again": 9}
+
+
 def test_a_currency_without_a_rate_is_not_taken_for_yuan(sql, engine):
-    sql("""INSERT INTO scoring.enterprises 
+    sql("""INSERT INTO scoring.enterprises
         (enterprise_id, capital, capital_currency, assessed_score) VALUES ('a', 100, 'XXX', 1)""")
     assert math.isnan(labelled(engine)[0]["capital_rate"])
 
@@ -119,7 +129,7 @@ def test_indicators_from_citations(sql):
         ('US10', 'US2', NULL, '2002-01-01', 'a61k31/00'),
         ('US10', 'US3', NULL, '1998-01-01', 'C07D'),
         ('US10', 'US4', NULL, NULL, NULL),
-        ('US10', 'US5', NULL, '2015-01-01', 'H04N'),
+        ('US10', 'US5', NULL, '2015-01-01', 'A61K'),
         ('US20', 'US10', '2013-01-01', NULL, NULL),
         ('US21', 'US10', '2013-01-02', NULL, NULL),
         ('US11', 'US1', NULL, NULL, NULL),

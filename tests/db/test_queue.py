@@ -96,6 +96,7 @@ def test_the_audit_log_records_decisions_and_cannot_be_edited(sql):
             sql(edit)
 
 
-def test_an_unknown_time_zone_is_refused(sql):
-    with pytest.raises(psycopg2.Error, match="time zone"):
-        sql("UPDATE scoring.settings SET time_zone = 'Asia/Atlantis'")
+@pytest.mark.parametrize("zone", ["Asia/Atlantis", "UTC+8", "+08:00", "CST", "Etc/GMT+8"])
+def test_an_unknown_or_misleading_time_zone_is_refused(sql, zone):
+    with pytest.raises(psycopg2.Error, match=r"time.zone"):
+        sql("UPDATE scoring.settings SET time_zone = %s", zone)

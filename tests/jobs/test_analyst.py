@@ -55,7 +55,9 @@ def test_a_budget_flags_exactly_the_top_through_ties_jobs_and_deletions(patents)
         FROM scoring.patents p, generate_series(1, 30) n WHERE patent_id = %s""",
         best,
     )
-    patents.run_job("score", "patent")
+    patents.run_job("score", "patent", '{"all": true}')
+    displaced = "SELECT DISTINCT cause, detail FROM scoring.changes WHERE from_outcome = 'emerging'"
+    assert patents(displaced) == [("policy", "decision rule")]
     assert flagged(patents) == set(sorted(f"US{n}" for n in range(1, 31))[:20])
     assert_top(20)
     patents("DELETE FROM scoring.patents WHERE patent_id LIKE 'US%'")

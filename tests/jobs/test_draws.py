@@ -67,6 +67,8 @@ def test_the_yearly_cap_and_redraws(firms):
     firms("ROLLBACK")
     again = draw(firms, everyone, yearly_cap=1, replaces=first)
     assert set(drawn(firms, again)) == set(drawn(firms, first)) - {inspected}
+    standing = "SELECT enterprise_id FROM scoring.inspections WHERE draw_id = %s AND NOT is_void"
+    assert firms.column(standing, first) == [inspected]
     log = firms("SELECT replaced_by, skipped_ids FROM scoring.draws ORDER BY draw_id")
     assert log == [(again, 0), (None, 0), (None, 1)]
 
@@ -80,6 +82,9 @@ def test_hit_rates_and_default_rates(firms):
         firms("SELECT scoring.record_inspection(%s, %s, %s)", draw_id, firm, found)
     query = "SELECT inspected, hit_rate FROM scoring.inspection_hit_rates WHERE grade = 'C'"
     assert firms(query) == [(4, 0.25)]
+    firms("SELECT scoring.record_inspection(%s, %s, false)", draw_id, some[0])
+    (mended,) = firms("SELECT * FROM scoring.inspections WHERE corrected IS NOT NULL")
+    assert (mended.found_violation, mended.corrected[0]["found_violation"]) == (False, True)
     with pytest.raises(psycopg2.Error, match="did not pick"):
         firms("SELECT scoring.record_inspection(%s, 'other', true)", draw_id)
 

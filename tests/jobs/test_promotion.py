@@ -24,6 +24,7 @@ def test_promote_preview_and_rollback(firms):
         firms("SELECT 1 FROM scoring.enterprise_grade_history WHERE job_id = %s", preview[0]) == []
     )
 
+    firms("UPDATE scoring.enterprises SET assessed_score = 1, name = 'no feature'")
     firms("SELECT scoring.promote(%s, 'simpler')", second)
     assert firms.value("SELECT bool_and(is_stale) FROM scoring.enterprise_grades")
     firms.run_job("score", "enterprise")
@@ -103,3 +104,24 @@ def test_a_damaged_live_model_can_be_replaced(trained):
     assert "damaged" in job.notes and live(trained) != job.model_id
     trained("SELECT scoring.promote(%s)", job.model_id)
     assert trained.run_job("score", "enterprise").rows_done == 400
+
+
+def test_wrong_labels_that_only_the_serving_model_would_learn_stop_it(empty):
+    load_synthetic(empty.url, "patent", 6000)
+    linear = '{"members": ["linear"]}'
+    first = empty.run_job("train", "patent", linear).model_id
+    empty("""UPDATE scoring.patents SET emerged = NOT emerged WHERE patent_id IN (
+        SELECT key FROM scoring_private.model_labels WHERE is_held_out ORDER BY key LIMIT 200)""")
+    job = empty.run_job("train", "patent", linear)
+    assert empty.column("SELECT model_id FROM scoring.models WHERE is_live") == [first]
+    assert "label_disagreements" in job.notes
+
+
+def test_rollbacks_keep_going_back(trained):
+    first = live(trained)
+    second, third = (trained.train_quickly(promote=True).model_id for _ in range(2))
+    trained("SELECT scoring.promote(%s)", second)
+    rollback = "SELECT scoring.rollback('enterprise')"
+    assert [trained.value(rollback), trained.value(rollback)] == [third, first]
+    with pytest.raises(psycopg2.Error, match="no earlier live model"):
+        trained(rollback)

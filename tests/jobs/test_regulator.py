@@ -166,3 +166,37 @@ def test_groups_cover_every_firm_and_every_held_out_label(firms):
     pooled = "sqrt(sum(labels * rmse ^ 2) / sum(labels))"
     query = f"SELECT {pooled} FROM scoring.enterprise_errors_by_group WHERE dimension = 'size'"
     assert firms.value(query) == pytest.approx(rmse)
+
+
+def test_a_publication_gives_way_to_an_open_cancel(trained, connect):
+    job_id = trained.enqueue("score", "enterprise")
+    assert [trained.step() for _ in range(4)][-1] == "chunk"
+    user = connect(trained.url)
+    user("BEGIN; SELECT FROM scoring_private.jobs FOR NO KEY UPDATE")
+    publishing = threading.Thread(target=trained.step)
+    publishing.start()
+    eventually(lambda: trained("SELECT 1 FROM pg_locks WHERE NOT granted"), "it to reach its fence")
+    user(A_TO_D)
+    user("SELECT scoring.cancel(%s); COMMIT", job_id)
+    publishing.join()
+    assert trained.job(job_id).state == "cancelled"
+    assert trained("TABLE scoring.enterprise_grades") == []
+
+
+def test_a_key_cannot_be_changed_from_under_an_override(firms):
+    firm = a_firm(firms)
+    firms("SELECT scoring.override_grade(%s, 'E', 'blacklisted')", firm)
+    with pytest.raises(psycopg2.Error, match="End it first"):
+        firms("UPDATE scoring.enterprises SET enterprise_id = 'new' WHERE enterprise_id = %s", firm)
+
+
+def test_the_track_record_forgets_a_label_that_was_corrected(firms):
+    def assess(label, day):
+        update = "UPDATE scoring.enterprises SET assessed_score = %s, assessed_on = %s"
+        firms(update + " WHERE enterprise_id = %s", label, day, firm.enterprise_id)
+        return firms("SELECT labels, mean_error FROM scoring.enterprise_track_record")
+
+    firm = grade_of(firms, a_firm(firms))
+    assert assess(firm.score - 50, "2027-01-01") == [(1, pytest.approx(50))]
+    assert assess(firm.score - 2, "2027-01-01") == [(1, pytest.approx(2))]
+    assert assess(firm.score - 4, "2027-07-01") == [(2, pytest.approx(3))]

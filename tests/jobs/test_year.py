@@ -63,7 +63,7 @@ def test_a_year_of_monthly_loads(database, sql, start_service):
     corrupted = next_model(first)
     assert (corrupted.verdict, corrupted.is_live) == ("rejected", False)
     verdicts = dict(sql("SELECT comparison, verdict FROM scoring.model_comparisons"))
-    assert verdicts == {"held_out": "passed", "known": "rejected"}, "it vouches only for itself"
+    assert (verdicts["held_out"], verdicts["known"]) == ("passed", "rejected"), "it vouches in vain"
     assert sql.column("""SELECT DISTINCT month > 1 FROM scoring.label_disagreements
         JOIN staged ON enterprise_id = record_id""") == [True]
     close_month()
@@ -74,8 +74,9 @@ def test_a_year_of_monthly_loads(database, sql, start_service):
     good = next_model(corrupted)
     assert (good.verdict, good.is_live) == ("passed", True), sql("TABLE scoring.model_comparisons")
     close_month()
-    # The first model had scored those firms before their labels came, twice over.
-    assert sql.value("SELECT sum(labels) FROM scoring.enterprise_track_record") > 1000
+    (record,) = sql("TABLE scoring.enterprise_track_record")
+    assert 880 < record.labels <= 900, "February to April were scored before their labels came"
+    assert record.model_id == first.model_id and record.rmse < 10
 
     # June: a batch with far more penalties.
     sql("UPDATE staged SET penalties = 6 + revision % 5, licences = NULL WHERE month = 6")

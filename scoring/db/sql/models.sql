@@ -17,13 +17,18 @@ LANGUAGE sql BEGIN ATOMIC
 END;
 
 CREATE OR REPLACE FUNCTION scoring_private.go_live(
-    its_subject text, model bigint, fallback bigint, how text, why text, who text
+    its_subject text, model bigint, how text, why text, who text
 ) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM scoring_private.require(coalesce(length(why), 0) <= 2000, 'A reason has at most 2000 characters.');
-    UPDATE scoring_private.subjects SET live_model_id = model WHERE subject = its_subject;
-    INSERT INTO scoring_private.promotions (subject, model_id, rollback_model_id, action, reason, decided_by)
-    VALUES (its_subject, model, fallback, how, why, who);
+    UPDATE scoring_private.subjects
+    SET live_model_id = model, earlier_model_ids = array_remove(CASE
+        WHEN how = 'promote' AND live_model_id IS NOT NULL THEN live_model_id || earlier_model_ids
+        ELSE earlier_model_ids
+    END, model)
+    WHERE subject = its_subject;
+    INSERT INTO scoring_private.promotions (subject, model_id, action, reason, decided_by)
+    VALUES (its_subject, model, how, why, who);
     PERFORM scoring_private.audit(how, its_subject, jsonb_build_object(
         'model_id', model, 'reason', why, 'decided_by', who
     ));
@@ -54,7 +59,7 @@ BEGIN
         RETURN format('Model %s is not live. %s To use it: SELECT scoring.promote(%1$s).', trained, hindrance);
     END IF;
     PERFORM scoring_private.go_live(
-        job.subject, trained, live, 'promote',
+        job.subject, trained, 'promote',
         CASE WHEN asked THEN format('Job %s asked for it.', job.job_id) ELSE model.verdict_reason END,
         CASE WHEN job.is_automatic THEN 'policy' ELSE job.enqueued_by END
     );
@@ -68,32 +73,23 @@ DECLARE
     live constant bigint := scoring_private.locked_live_model(subject);
 BEGIN
     IF model_id IS DISTINCT FROM live THEN
-        PERFORM scoring_private.go_live(subject, model_id, live, 'promote', reason, scoring_private.acting_user());
+        PERFORM scoring_private.go_live(subject, model_id, 'promote', reason, scoring_private.acting_user());
     END IF;
 END $$;
 
 COMMENT ON FUNCTION scoring.promote IS
 'Makes a model live, whatever the gate said. Results turn stale, and move with the next score job.';
 
--- A rollback inherits its model's own fallback, so repeated rollbacks keep going back.
-CREATE OR REPLACE FUNCTION scoring_private.fallback_of(model bigint) RETURNS bigint
-LANGUAGE sql STABLE RETURN (
-    SELECT rollback_model_id FROM scoring_private.promotions WHERE model_id = model
-    ORDER BY promotion_id DESC LIMIT 1
-);
-
 CREATE OR REPLACE FUNCTION scoring.rollback(subject text, reason text DEFAULT NULL) RETURNS bigint
 LANGUAGE plpgsql {{ DEFINER }} AS $$
 DECLARE
-    live constant bigint := scoring_private.locked_live_model(subject);
-    earlier constant bigint := scoring_private.fallback_of(live);
+    earlier bigint;
 BEGIN
     PERFORM scoring_private.require_subject(subject);
+    SELECT earlier_model_ids[1] INTO earlier FROM scoring_private.subjects s WHERE s.subject = $1 FOR NO KEY UPDATE;
     PERFORM scoring_private.require(earlier IS NOT NULL, 'There is no earlier live model for %s.', subject);
     PERFORM scoring_private.subject_of_model(earlier);
-    PERFORM scoring_private.go_live(
-        subject, earlier, scoring_private.fallback_of(earlier), 'rollback', reason, scoring_private.acting_user()
-    );
+    PERFORM scoring_private.go_live(subject, earlier, 'rollback', reason, scoring_private.acting_user());
     RETURN earlier;
 END $$;
 
@@ -141,14 +137,14 @@ SELECT c.model_id, m.compared_with, c.comparison, c.labels, c.loss, c.live_loss,
     c.change, c.change_low, c.change_high, c.margin, c.verdict
 FROM scoring_private.model_comparisons c JOIN scoring_private.models m USING (model_id);
 
-{{ describe("model_comparisons", "The gate: a new model's twin against the live model's, on the same rows.", {
+{{ describe("model_comparisons", "The gate: a new model's twin against the live model's.", {
     "compared_with": "The model that was live at the time.",
-    "comparison": "held_out: all held-out labels now. known: those that the live model knew, as they were then.",
+    "comparison": "held_out: all held-out labels now. known: those that the live model knew, as they were then. surprise: the new twin on the first against the live twin on the second.",
     "labels": "Rows compared.",
     "loss": "The new twin's mean loss.",
     "live_loss": "The live twin's mean loss.",
     "change": "loss / live_loss - 1. Below 0 is better.",
-    "change_low": "The lower end of a paired 95% interval.",
+    "change_low": "The lower end of a 95% interval.",
     "change_high": "The upper end of that interval.",
     "margin": "The largest change that passes.",
     "verdict": "passed, rejected or undecided.",

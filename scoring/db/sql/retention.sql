@@ -21,7 +21,7 @@ BEGIN
     FROM scoring_private.models m JOIN scoring_private.subjects s USING (subject)
     WHERE m.trained_at < cutoff
         AND m.model_id IS DISTINCT FROM s.live_model_id
-        AND m.model_id IS DISTINCT FROM scoring_private.fallback_of(s.live_model_id)
+        AND m.model_id IS DISTINCT FROM s.earlier_model_ids[1]
         -- New labels are counted against the latest.
         AND m.model_id < (SELECT max(model_id) FROM scoring_private.models WHERE subject = m.subject)
         AND NOT EXISTS (

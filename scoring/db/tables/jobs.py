@@ -10,6 +10,8 @@ subjects = sa.Table(
     metadata,
     required("subject", sa.Text, primary_key=True),
     sa.Column("live_model_id", sa.BigInteger),
+    # Where rollbacks lead, nearest first.
+    required("earlier_model_ids", ARRAY(sa.BigInteger), default="{}"),
     # Results that were superseded before this moment have been pruned.
     required("history_from", INSTANT, default="-infinity"),
 )

@@ -22,6 +22,8 @@ settings = sa.Table(
     metadata,
     required("time_zone", sa.Text, default="UTC", comment="The zone in which dates are taken."),
     *one_row(),
+    # PostgreSQL reads UTC+8 as eight hours west, and CST as American.
+    check("time_zone_is_a_name_like_asia_shanghai", "time_zone ~ '^(UTC|[A-Za-z]+/[A-Za-z_/-]+)$'"),
     check("time_zone_is_known", "timezone(time_zone, to_timestamp(0)) IS NOT NULL"),
     schema=PUBLIC,
     comment="Settings of the whole service, in one row.",

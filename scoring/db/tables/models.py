@@ -86,9 +86,8 @@ promotions = sa.Table(
     metadata,
     serial("promotion_id"),
     required("subject", sa.Text, sa.ForeignKey("subjects.subject")),
-    # These two outlive a pruned model.
+    # No foreign key: the log outlives a pruned model.
     required("model_id", sa.BigInteger),
-    sa.Column("rollback_model_id", sa.BigInteger),
     required("action", sa.Text),
     sa.Column("reason", sa.Text),
     required("decided_by", sa.Text),

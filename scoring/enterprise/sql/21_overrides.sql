@@ -65,10 +65,11 @@ BEGIN
             WHEN cardinality(scale.grades) THEN 100
             ELSE (scale.min_scores[step] + scale.min_scores[step + 1]) / 2
         END,
-        reason, scoring_private.acting_user(), valid_from, valid_until, valid_from
+        reason, scoring_private.acting_user(), valid_from, valid_until,
+        CASE WHEN valid_from <= clock_timestamp() THEN valid_until ELSE valid_from END
     )
     RETURNING o.override_id INTO added;
-    PERFORM scoring_private.announce_overrides();
+    PERFORM scoring_private.enterprise_announce('override', ARRAY[enterprise_id]);
     -- Without the firm's key, since nothing can be erased from the log.
     PERFORM scoring_private.audit('override', 'enterprise', jsonb_build_object(
         'override_id', added, 'grade', grade, 'valid_from', valid_from, 'valid_until', valid_until
@@ -98,6 +99,19 @@ BEGIN
 END $$;
 
 COMMENT ON FUNCTION scoring.end_override IS 'Ends an override now, or before it starts.';
+
+CREATE OR REPLACE FUNCTION scoring_private.keep_overridden_key() RETURNS trigger
+LANGUAGE plpgsql {{ DEFINER }} AS $$
+BEGIN
+    PERFORM scoring_private.require(
+        count(*) = 0, 'Override %s is on firm %L, and would not follow it to a new key. End it first.',
+        min(override_id)::text, OLD.enterprise_id
+    ) FROM scoring_private.overrides WHERE enterprise_id = OLD.enterprise_id AND announce_at IS NOT NULL;
+    RETURN NEW;
+END $$;
+
+CREATE OR REPLACE TRIGGER keep_overridden_key BEFORE UPDATE OF enterprise_id ON scoring.enterprises
+FOR EACH ROW WHEN (NEW.enterprise_id <> OLD.enterprise_id) EXECUTE FUNCTION scoring_private.keep_overridden_key();
 
 CREATE OR REPLACE VIEW scoring.overrides AS
 SELECT override_id, enterprise_id, grade, reason, author, created_at, valid_from, valid_until,

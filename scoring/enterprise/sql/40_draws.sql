@@ -52,11 +52,6 @@ BEGIN
     RETURN rates;
 END $$;
 
-CREATE OR REPLACE VIEW scoring_private.standing_inspections AS
-SELECT i.*, d.year
-FROM scoring_private.inspections i JOIN scoring_private.draws d USING (draw_id)
-WHERE i.found_violation IS NOT NULL OR NOT EXISTS (SELECT FROM scoring_private.draws WHERE replaces = d.draw_id);
-
 CREATE OR REPLACE FUNCTION scoring.draw_inspections(
     rates jsonb DEFAULT NULL, yearly_cap integer DEFAULT 2, team_size integer DEFAULT 2, seed text DEFAULT NULL,
     note text DEFAULT NULL, replaces bigint DEFAULT NULL, allow_stale boolean DEFAULT false
@@ -111,7 +106,7 @@ BEGIN
         FROM scoring_private.enterprise_details d
         {{ own.outcome_joins("d") }}
         LEFT JOIN (
-            SELECT enterprise_id FROM scoring_private.standing_inspections WHERE year = draw.year
+            SELECT enterprise_id FROM scoring.inspections WHERE year = draw.year AND NOT is_void
             GROUP BY enterprise_id HAVING count(*) >= yearly_cap
         ) capped ON capped.enterprise_id = d.enterprise_id
         WHERE d.operating IS NOT FALSE
@@ -138,8 +133,11 @@ BEGIN
     PERFORM scoring_private.require(found_violation IS NOT NULL, 'Say whether a violation was found.'),
         scoring_private.require(coalesce(length(note), 0) <= 2000, 'A note has at most 2000 characters.');
     UPDATE scoring_private.inspections i
-    SET found_violation = found_violation, inspected_on = coalesce(inspected_on, {{ TODAY }}), note = note,
-        recorded_by = scoring_private.acting_user()
+    SET found_violation = found_violation, inspected_on = coalesce(inspected_on, i.inspected_on, {{ TODAY }}),
+        note = coalesce(note, i.note), recorded_by = scoring_private.acting_user(), recorded_at = clock_timestamp(),
+        corrected = CASE WHEN i.found_violation IS NOT NULL THEN
+            coalesce(i.corrected, '[]') || (to_jsonb(i) - '{draw_id,enterprise_id,inspectors,corrected}'::text[])
+        END
     WHERE (i.draw_id, i.enterprise_id) = (draw_id, enterprise_id);
     PERFORM scoring_private.require(FOUND, 'Draw %s did not pick firm %L.', draw_id::text, enterprise_id);
     PERFORM scoring_private.audit('record inspection', 'enterprise', jsonb_build_object(
@@ -189,9 +187,12 @@ SELECT draw_id, enterprise_id, stratum AS grade, probability, job_id FROM scorin
 {{ describe("draw_population", "Every firm that a draw considered.", drawn) }}
 
 CREATE OR REPLACE VIEW scoring.inspections AS
-SELECT draw_id, enterprise_id, p.stratum AS grade, p.probability, i.inspectors,
-    i.found_violation, i.inspected_on, i.note, i.recorded_by
-FROM scoring_private.inspections i JOIN scoring_private.draw_population p USING (draw_id, enterprise_id);
+SELECT draw_id, enterprise_id, d.year, d.scale_id, p.stratum AS grade, p.probability, i.inspectors,
+    i.found_violation IS NULL AND EXISTS (SELECT FROM scoring_private.draws WHERE replaces = d.draw_id) AS is_void,
+    i.found_violation, i.inspected_on, i.note, i.recorded_by, i.recorded_at, i.corrected
+FROM scoring_private.inspections i
+JOIN scoring_private.draws d USING (draw_id)
+LEFT JOIN scoring_private.draw_population p USING (draw_id, enterprise_id);
 
 {{ describe("inspections", "The firms that were drawn, and what was found.", dict(drawn,
     inspectors="The inspectors who were drawn for it.",
@@ -199,15 +200,18 @@ FROM scoring_private.inspections i JOIN scoring_private.draw_population p USING 
     inspected_on="The date of the inspection.",
     note="As recorded.",
     recorded_by="The database user.",
+    recorded_at="When the outcome was recorded.",
+    corrected="The outcomes that were recorded before, oldest first.",
+    year="The year that it counts toward.",
+    is_void="Whether a redraw replaced it before it had an outcome.",
 )) }}
 
 CREATE OR REPLACE VIEW scoring.inspection_hit_rates AS
-SELECT d.scale_id, i.year, p.stratum AS grade, count(*) AS drawn, count(i.found_violation) AS inspected,
-    count(*) FILTER (WHERE i.found_violation) AS violations, avg(i.found_violation::integer)::float8 AS hit_rate
-FROM scoring_private.standing_inspections i
-JOIN scoring_private.draws d USING (draw_id)
-JOIN scoring_private.draw_population p USING (draw_id, enterprise_id)
-GROUP BY d.scale_id, i.year, p.stratum;
+SELECT scale_id, year, grade, count(*) AS drawn, count(found_violation) AS inspected,
+    count(*) FILTER (WHERE found_violation) AS violations, avg(found_violation::integer)::float8 AS hit_rate
+FROM scoring.inspections
+WHERE NOT is_void
+GROUP BY scale_id, year, grade;
 
 {{ describe("inspection_hit_rates", "How often an inspection found a violation, by grade.", dict(drawn,
     year="The year of the draws.",

@@ -1,6 +1,9 @@
 {# What the shared definitions need to know about firms. #}
 
 {% set explained = "score" %}
+{% set not_features = ["name"] %}
+{# What can move an outcome during a publication, when the result itself did not move. #}
+{% set shifting_policy = "override" %}
 {% macro record_key(given) %}{{ given }}{% endmacro %}
 {% macro label_number(label) %}{{ label }}{% endmacro %}
 

@@ -12,9 +12,12 @@ BEGIN
         RETURN number;
     END IF;
     typed := btrim(upper(normalize(number, NFKC) COLLATE "C"), E' \t\r\n');
-    -- Without their punctuation, a spreadsheet's 9017669.0 or 9.02E6, or the serial number
-    -- 12/345,678, would each read as some other patent.
-    IF length(typed) > 50 OR typed ~ '^[0-9]+\.[0-9]{1,2}$|^[0-9]\.[0-9]+E[0-9]+$|^(US)? *[0-9]{2}/[0-9]{3},?[0-9]{3}$' THEN
+    -- Without its punctuation, each of these would read as some other patent.
+    IF length(typed) > 50
+        OR typed ~ '^[0-9,]+\.([0-9]{1,2}|0+)$|^[0-9]\.[0-9]+E[0-9]+$'  -- a spreadsheet's 9017669.0 or 9.02E6
+        OR typed ~ '^(US)? *[0-9]{2}/[0-9]{3},?[0-9]{3}$'  -- the serial number 12/345,678
+        OR typed ~ 'PAT|NO\.|.NO' OR number ~ 'No'  -- "No." is not Norway
+    THEN
         RETURN NULL;
     END IF;
     -- Country, series (such as RE for a reissue), number; then the kind code, which is dropped.

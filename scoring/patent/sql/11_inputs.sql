@@ -61,13 +61,14 @@ LEFT JOIN LATERAL (
             1 - sum(class_size) FILTER (WHERE class IS NOT NULL) / nullif(count(class), 0)::float8 ^ 2 AS originality,
             percentile_cont(0.5) WITHIN GROUP (ORDER BY age) / 365.25 AS cycle_time
         FROM (
-            SELECT class, count(*) OVER (PARTITION BY class) AS class_size,
-                coalesce(p.granted_on, citing_published_on) - cited_published_on AS age
-            FROM scoring.patent_citations, nullif(upper(left(replace(cited_class, ' ', ''), 4)), '') AS class
-            WHERE citing_id = p.patent_id
+            SELECT class, count(*) OVER (PARTITION BY class) AS class_size, age
+            FROM scoring.patent_citations, LATERAL (
+                SELECT nullif(upper(left(replace(cited_class, ' ', ''), 4)), '') AS class,
+                    coalesce(p.granted_on, citing_published_on) - cited_published_on AS age
+            ) described
+            -- A patent cannot have cited what came after it.
+            WHERE citing_id = p.patent_id AND (age < 0) IS NOT TRUE
         ) cited
-        -- A patent cannot have cited what came after it.
-        WHERE (age < 0) IS NOT TRUE
     ) made, (
         SELECT count(*) FILTER (WHERE citing_published_on <= {{ window_end }}) AS citations,
             count(*) FILTER (WHERE citing_published_on IS NULL) AS undated

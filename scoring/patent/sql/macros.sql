@@ -1,6 +1,8 @@
 {# What the shared definitions need to know about patents. #}
 
 {% set explained = "log-odds" %}
+{% set not_features = ["family_id"] %}
+{% set shifting_policy = "decision rule" %}
 {% macro record_key(given) %}scoring.patent_key({{ given }}){% endmacro %}
 {% macro label_number(label) %}{{ label }}::integer::float8{% endmacro %}
 

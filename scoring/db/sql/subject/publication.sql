@@ -4,6 +4,7 @@
 {% set into_feed = "INSERT INTO scoring_private.changes
         (changed_at, subject, key, from_job_id, job_id, from_outcome, to_outcome, cause, detail)" %}
 {% set kept = ["job_id", "revision", "first_revision", "context"] + tables.summary | list %}
+{% set features = tables.values | reject("in", [key, tables.label, tables.label_date] + own.not_features) | list %}
 
 -- A record may be deleted after its chunk was scored.
 CREATE OR REPLACE VIEW scoring_private.{{ subject }}_publishable AS
@@ -79,13 +80,9 @@ BEGIN
     -- One statement, so that the feed and the current rows come from one snapshot.
     WITH incoming AS MATERIALIZED (
         SELECT r.{{ key }}, r.{{ kept | join(", r.") }}, {{ own.outcome("r") }} AS outcome,
-            c.ctid AS place, c.job_id AS from_job_id, c.announced,
-            CASE
-                WHEN c.job_id IS NULL THEN 'new'
-                WHEN (c.revision, c.context) = (r.revision, r.context)
-                    THEN CASE WHEN c.model_id = job.model_id THEN 'time' ELSE 'model' END
-                ELSE CASE WHEN c.model_id = job.model_id THEN 'data' ELSE 'data and model' END
-            END AS cause
+            c.ctid AS place, c.job_id AS from_job_id, c.announced, c.revision AS from_revision,
+            c.model_id = job.model_id AS is_same_model, c.context = r.context AS is_same_context,
+            c.{{ tables.summary[0] }} = r.{{ tables.summary[0] }} AS is_same_value
         FROM scoring_private.{{ subject }}_publishable r
         LEFT JOIN {{ current }} c USING ({{ key }})
         {{ own.outcome_joins("r") }}
@@ -101,8 +98,21 @@ BEGIN
         FROM incoming WHERE place IS NULL
     )
     {{ into_feed }}
-    SELECT moment, job.subject, {{ key }}, from_job_id, job_id, announced, outcome, cause, NULL
-    FROM incoming WHERE announced IS DISTINCT FROM outcome;
+    SELECT moment, job.subject, {{ key }}, from_job_id, job_id, announced, outcome, cause,
+        CASE cause WHEN 'policy' THEN '{{ own.shifting_policy }}' END
+    FROM incoming i, LATERAL (
+        SELECT CASE
+            WHEN from_job_id IS NULL THEN 'new'
+            WHEN is_same_model AND is_same_value THEN 'policy'
+            -- A new label or name moves the revision, but not the result.
+            WHEN is_same_context AND (from_revision = revision OR (
+                SELECT count(DISTINCT ({{ features | join(", ") }})) = 1 FROM scoring_private.{{ subject }}_versions v
+                WHERE v.{{ key }} = i.{{ key }} AND v.revision IN (i.from_revision, i.revision)
+            )) THEN CASE WHEN is_same_model THEN 'time' ELSE 'model' END
+            ELSE CASE WHEN is_same_model THEN 'data' ELSE 'data and model' END
+        END AS cause
+    ) why
+    WHERE announced IS DISTINCT FROM outcome;
     {{ own.after_publication("moment") }}
     PERFORM scoring_private.notify_change(job.subject, job.job_id);
     RETURN moment;
@@ -128,6 +138,8 @@ BEGIN
         moment := scoring_private.{{ subject }}_make_current(job);
     END IF;
     PERFORM scoring_private.measure_drift(job);
+    -- A cancel that holds the job's row may go on to want the feed. This side must give way.
+    PERFORM set_config('lock_timeout', '500ms', true);
     PERFORM scoring_private.finish_task(task, try);
     PERFORM scoring_private.end_job(job.job_id, 'succeeded');
     UPDATE scoring_private.jobs SET published_at = moment, rows_total = rows_done WHERE job_id = job.job_id;

@@ -86,4 +86,11 @@ SELECT true AS is_current, {{ columns }} FROM {{ records }}
 UNION ALL
 SELECT false, {{ columns }} FROM scoring_private.{{ subject }}_archive;
 
+-- The revisions of each labelled record since its label was written. A dated label is known again
+-- when it is written anew, as by a reload of the whole table.
+CREATE OR REPLACE VIEW scoring_private.{{ subject }}_since_labelled AS
+SELECT v.revision
+FROM {{ records }} r JOIN scoring_private.{{ subject }}_versions v USING ({{ key }}, {{ tables.label }})
+WHERE v.label_revision = r.label_revision OR v.{{ tables.label_date }} = r.{{ tables.label_date }};
+
 {{ allow("loader", "SELECT, INSERT, UPDATE, DELETE ON " ~ records, "USAGE ON SEQUENCE scoring_private.revisions") }}

@@ -13,7 +13,8 @@ VALUES ('{{ subject }}', 'train'), ('{{ subject }}', 'score') ON CONFLICT DO NOT
     "Make the model live, or do not, whatever the gate says.", one_off=true) }}
 {% for kind in ("train", "study") %}
 {{ option(kind, "current_values", yes_or_no[0], yes_or_no[1],
-    "Learn from each record as it is now, not as it was when its label was written. For corrected data.") }}
+    "Learn from each record as it is now, not as it was when its label was written. For corrected data.",
+    one_off=true) }}
 {{ option(kind, "seed", '$ >= 0 && $ <= 1000000000 && $ == $.floor()', "a whole number from 0 to 1000000000",
     "The random seed. The default is 0.") }}
 {% endfor %}

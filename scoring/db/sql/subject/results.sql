@@ -77,19 +77,22 @@ LEFT JOIN (VALUES
     "label_zh": "The feature's name in Chinese.",
 }) }}
 
--- Each label beside the last result published before it, by a model that did not know it.
+-- Each label beside the last result published before it, by a model that did not know it. Of the
+-- labels with one date only the last counts, and a month counts only if none of it was pruned.
 CREATE OR REPLACE VIEW scoring_private.{{ subject }}_hindsight AS
 SELECT *
 FROM (
-    SELECT DISTINCT ON (v.revision) v.{{ key }}, v.{{ tables.label }} AS label, p.model_id, p.job_id,
-        p.scored_at, {{ summary }},
+    SELECT DISTINCT ON (v.{{ key }}, v.{{ tables.label_date }})
+        v.{{ key }}, v.{{ tables.label }} AS label, p.model_id, p.job_id, p.scored_at, {{ summary }},
         date_trunc('month', timezone((SELECT time_zone FROM scoring.settings), v.written_at))::date AS month
     FROM scoring_private.{{ subject }}_versions v
     JOIN scoring_private.{{ subject }}_published p ON p.{{ key }} = v.{{ key }} AND p.scored_at < v.written_at
     WHERE v.revision = v.label_revision AND v.{{ tables.label }} IS NOT NULL
-    ORDER BY v.revision, p.scored_at DESC
+    ORDER BY v.{{ key }}, v.{{ tables.label_date }}, v.revision DESC, p.scored_at DESC
 ) h
-WHERE NOT EXISTS (
+WHERE month >= (
+    SELECT timezone(time_zone, history_from) FROM scoring_private.subjects, scoring.settings WHERE subject = '{{ subject }}'
+) AND NOT EXISTS (
     SELECT FROM scoring_private.model_labels l
     WHERE (l.model_id, l.key, l.label) = (h.model_id, h.{{ key }}, {{ own.label_number("h.label") }})
 );

@@ -46,9 +46,7 @@ BEGIN
             SELECT FROM {{ results }} r
             WHERE r.first_revision = a.first_revision AND (r.revision = a.revision OR a.is_deleted)
         )
-        AND NOT EXISTS (
-            SELECT FROM {{ records }} r WHERE r.label_revision = a.label_revision AND r.{{ tables.label }} IS NOT NULL
-        )
+        AND NOT EXISTS (SELECT FROM scoring_private.{{ subject }}_since_labelled s WHERE s.revision = a.revision)
         AND NOT EXISTS (
             SELECT FROM scoring_private.model_labels l WHERE l.label_revision = a.label_revision AND l.is_held_out
         );
