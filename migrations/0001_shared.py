@@ -350,6 +350,7 @@ def upgrade() -> None:
         sa.Column("subject", sa.Text(), nullable=False),
         sa.Column("job_id", sa.BigInteger(), nullable=False),
         sa.Column("method", sa.Text(), nullable=False),
+        sa.Column("options", postgresql.JSONB(), nullable=False),
         sa.Column(
             "trained_at",
             sa.DateTime(timezone=True),

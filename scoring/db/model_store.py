@@ -28,9 +28,12 @@ def gate_margin(connection: sa.Connection, subject: str) -> float:
     return connection.execute(query).scalar_one()
 
 
-def method(connection: sa.Connection, model_id: int) -> str:
-    query = sa.select(models.models.c.method).where(models.models.c.model_id == model_id)
-    return connection.execute(query).scalar_one()
+def recipe(connection: sa.Connection, model_id: int) -> tuple[str, dict[str, Any]]:
+    """The model's method and options."""
+    columns = models.models.c
+    query = sa.select(columns.method, columns.options).where(columns.model_id == model_id)
+    method, options = connection.execute(query).one()
+    return method, options
 
 
 def checksum(connection: sa.Connection, model_id: int) -> str | None:

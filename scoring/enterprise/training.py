@@ -80,7 +80,7 @@ def train(request: Request, held_out: NDArray[np.bool_], live: Version | None) -
     notes += _notes(request.records.num_rows, firms, len(estimator.rows_used_), reports)
     request.progress(1)
     metrics = diagnostics.metrics(tested.labels, estimates, twin.ensemble.label_mean)
-    return Version(method, model, twin, metrics, reports, notes)
+    return Version(method, model, twin, metrics, reports, notes, amends_live="refit" in options)
 
 
 _Fitted = tuple[EnterpriseModel, Labelled, TenrepNNRegressor]

@@ -1,6 +1,7 @@
 """Training a model version: read, fit, compare with the live model, store."""
 
 from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -19,6 +20,7 @@ from scoring.subjects.contract import Model, Recipe, Version
 @dataclass(frozen=True)
 class Live:
     version: Version
+    options: dict[str, Any]
     # key, label and is_held_out of everything that it was given.
     labels: pa.Table
     held_out_records: pa.Table
@@ -64,6 +66,9 @@ def train(work: Work) -> None:
     }
     if live:
         labels["live_prediction"] = _predict_some(work, live.version.model, records, is_unknown)
+    options = dict(request.options) if task.kind == "train" else {}
+    if live and version.amends_live:
+        options = live.options | options
     parts = {"model": pack(version.model), "twin": pack(version.twin)}
 
     with tasks.transaction(work.engine, task) as connection:
@@ -73,6 +78,7 @@ def train(work: Work) -> None:
                 "subject": task.subject,
                 "job_id": task.job_id,
                 "method": version.method,
+                "options": options,
                 "labels": len(records),
                 "held_out_labels": held_out.sum(),
                 "inputs": version.model.inputs,
@@ -91,14 +97,15 @@ def train(work: Work) -> None:
 
 
 def _read_live(connection: sa.Connection, work: Work, model_id: int) -> Live:
+    method, options = model_store.recipe(connection, model_id)
     version = Version(
-        method=model_store.method(connection, model_id),
+        method=method,
         model=work.load_model(connection, model_id),
         twin=work.load_model(connection, model_id, "twin"),
         reports=model_store.reports(connection, model_id),
     )
     held_out_records = inputs.held_out_of(connection, work.tables, model_id)
-    return Live(version, model_store.labels(connection, model_id), held_out_records)
+    return Live(version, options, model_store.labels(connection, model_id), held_out_records)
 
 
 def _compare(

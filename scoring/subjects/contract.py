@@ -82,6 +82,8 @@ class Version:
     reports: Mapping[str, Sequence[Mapping[str, Any]]] = field(default_factory=dict)
     # Sentences for the user, such as that the labels were sampled.
     notes: Sequence[str] = ()
+    # It is the live model with some parts fitted again, so that model's options still hold.
+    amends_live: bool = False
 
 
 class Recipe(Protocol):

@@ -1,5 +1,7 @@
 """Which model is live, and what the service does on its own."""
 
+import json
+
 import psycopg2
 import pytest
 
@@ -51,7 +53,13 @@ def test_score_trains_first_and_a_retrain_keeps_the_live_recipe(empty):
     assert empty.apply_policies() == [], "the first model is a person's to ask for"
     job = empty.run_job("score", "enterprise")
     assert (job.rows_done, job.model_id) == (300, live(empty))
-    chosen = empty.train_quickly(promote=True).model_id
+    empty.train_quickly(promote=True)
+    learner = empty.value(
+        "SELECT min(learner) FROM scoring.learner_diagnostics JOIN scoring.models USING (model_id)"
+        " WHERE is_live"
+    )
+    refit = json.dumps({"refit": [learner], "promote": True})
+    chosen = empty.run_job("train", "enterprise", refit).model_id
     assert empty.apply_policies() == []
 
     empty("UPDATE scoring.enterprises SET assessed_score = abs(assessed_score - 0.01)")

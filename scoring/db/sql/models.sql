@@ -107,7 +107,7 @@ COMMENT ON FUNCTION scoring.preview IS
 CREATE OR REPLACE VIEW scoring.models AS
 SELECT m.model_id, m.subject, m.method, m.model_id IS NOT DISTINCT FROM s.live_model_id AS is_live,
     m.trained_at, m.job_id, m.labels, m.held_out_labels, m.inputs, m.verdict, m.verdict_reason,
-    m.compared_with
+    m.compared_with, m.options
 FROM scoring_private.models m JOIN scoring_private.subjects s USING (subject);
 
 {{ describe("models", "Every stored model.", {
@@ -121,6 +121,7 @@ FROM scoring_private.models m JOIN scoring_private.subjects s USING (subject);
     "verdict": "What the gate said: first, passed, rejected or undecided.",
     "verdict_reason": "Why.",
     "compared_with": "The model that was live at the time.",
+    "options": "Its job's options, over those of the model that it amends, if any.",
 }) }}
 
 CREATE OR REPLACE VIEW scoring.model_metrics AS

@@ -78,14 +78,13 @@ BEGIN
         IF is_needed THEN
             RETURN NEXT scoring_private.add_job(due.kind, due.subject, coalesce((
                 -- A retrain keeps the recipe that the live model was given.
-                SELECT j.options - ARRAY(
+                SELECT m.options - ARRAY(
                     SELECT name FROM scoring_private.job_options
                     WHERE (subject, kind) = (due.subject, 'train') AND is_one_off
                 )
                 FROM scoring_private.subjects s
                 JOIN scoring_private.models m ON m.model_id = s.live_model_id
-                JOIN scoring_private.jobs j USING (job_id)
-                WHERE s.subject = due.subject AND due.kind = 'train' AND j.kind = 'train'
+                WHERE s.subject = due.subject AND due.kind = 'train'
             ), '{}'), true);
         END IF;
         UPDATE scoring_private.policy_checks SET checked_at = now(), took = clock_timestamp() - began

@@ -12,6 +12,7 @@ models = sa.Table(
     required("subject", sa.Text, sa.ForeignKey("subjects.subject")),
     required("job_id", sa.BigInteger, sa.ForeignKey("jobs.job_id")),
     required("method", sa.Text),
+    required("options", JSONB),
     required("trained_at", INSTANT, default=NOW),
     required("labels", sa.BigInteger),
     required("held_out_labels", sa.BigInteger),
