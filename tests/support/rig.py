@@ -75,8 +75,9 @@ def running_rig(folder, dump, broker, **options):
         trained.restore(cluster, url, dump)
         sql = stack.enter_context(Sql(url))
         sql("UPDATE scoring.policies SET retrain_after_labels = NULL")
-        # Scores depend on the date, so the rig lives where it is now about noon.
-        sql("UPDATE scoring.settings SET time_zone = %s", f"Etc/GMT{datetime.now(UTC).hour - 12:+}")
+        # Scores depend on the date, so the rig lives where midnight is hours away.
+        zone = "UTC" if datetime.now(UTC).hour < 20 else "America/Los_Angeles"
+        sql("UPDATE scoring.settings SET time_zone = %s", zone)
         redis = stack.enter_context(Redis()) if broker == "redis" else None
         options = {"workers": 2, "processes": 1, "broker": redis and redis.url} | options
         service = stack.enter_context(RunningService(url, folder / "service.log", **options))
