@@ -30,8 +30,8 @@ class Sql:
             try:
                 cursor.execute(statement, values or named or None)
             except psycopg2.DatabaseError as error:
-                # psycopg2 reports a lost connection under several classes.
-                if cursor.connection.closed:
+                # psycopg2 reports a lost connection under several classes, and may not close it.
+                if cursor.connection.closed or "server closed the connection" in str(error):
                     raise psycopg2.OperationalError(error) from error
                 raise
             return [] if cursor.description is None else cursor.fetchall()
