@@ -7,7 +7,6 @@ Half of the faults meet Redis and half the embedded broker. Leases are short, to
 
 import argparse
 import random
-import signal
 import sys
 import tempfile
 import threading
@@ -26,7 +25,7 @@ from scoring.db.migrate import upgrade
 from tests.support import trained
 from tests.support.rig import BROKERS, Rig, breaches, results, running_rig
 from tests.support.servers import running_cluster, temporary_database
-from tests.support.service import signal_group
+from tests.support.service import paused
 from tests.support.sql import Sql, eventually
 
 SETTINGS = {"lease_seconds": 2, "chunk_rows": 50}
@@ -120,17 +119,20 @@ class Saboteur:
             self.steps[task.step] += 1
             print(".", end="", file=sys.stderr, flush=True)
 
-    def _running_task(self) -> Any:
-        # A process that met no database as it started has ended, as it should. Its manager acts.
+    def restart_what_ended(self) -> None:
+        """A process that met no database as it started has ended, as it should."""
         service = self.rig.service
         for worker in [worker for worker in service.workers if worker.poll() is not None]:
             self.rig.replace_worker(worker)
         if service.dispatcher.poll() is not None:
             self.rig.replace_dispatcher()
+
+    def _running_task(self) -> Any:
+        self.restart_what_ended()
         running = self.rig.sql(
             "SELECT * FROM scoring_private.tasks"
             " WHERE state = 'running' AND split_part(worker, ':', 2)::int = ANY (%s)",
-            [worker.pid for worker in service.workers],
+            [worker.pid for worker in self.rig.service.workers],
         )
         return running and self.random.choice(running)
 
@@ -143,10 +145,8 @@ class Saboteur:
         self.rig.replace_worker(self.rig.worker_of(task))
 
     def pause_worker(self, task: Any) -> None:
-        worker = self.rig.worker_of(task)
-        signal_group(worker, signal.SIGSTOP)
-        time.sleep(SETTINGS["lease_seconds"] + 1)
-        signal_group(worker, signal.SIGCONT)
+        with paused([self.rig.worker_of(task)]):
+            time.sleep(SETTINGS["lease_seconds"] + 1)
 
     def kill_dispatcher(self, _: Any) -> None:
         self.rig.replace_dispatcher()
@@ -188,6 +188,8 @@ def disturb(rig: Rig, faults: int, seed: str) -> tuple[list[Any], dict[str, Any]
         repeated = user.value("SELECT count(*) FROM scoring_private.tasks WHERE attempt > 1")
     if saboteur.done.total() != faults:
         sys.exit("The faults stopped early.")
+    saboteur.restart_what_ended()
+    rig.require_each_worker_to_answer()
     return rounds, {
         "faults": dict(saboteur.done),
         "steps hit": dict(saboteur.steps),

@@ -38,7 +38,13 @@ def celery_app(settings: Settings, engine: sa.Engine) -> Celery:
         _require_readable(settings.broker_url)
         app.conf.update(
             broker_url=settings.broker_url,
-            broker_transport_options={"socket_timeout": 5, "socket_connect_timeout": 5},
+            broker_transport_options={
+                "socket_timeout": 5,
+                "socket_connect_timeout": 5,
+                # An acknowledgement that fails to reach Redis would hold its worker's place for
+                # good. None is needed: the dispatcher sends again whatever is still wanted.
+                "ack_emulation": False,
+            },
         )
     else:
         app.conf.update(

@@ -1,26 +1,15 @@
 """The broker and the database fail. No process may need a restart."""
 
-import signal
-from contextlib import contextmanager
+import time
+from contextlib import ExitStack, contextmanager
 
 import pytest
 
 from tests.support.rig import results
-from tests.support.service import run_scoring, signal_group
+from tests.support.service import paused, run_scoring
 from tests.support.sql import Sql, eventually
 
 EVERY_FIRM = ("score", "enterprise", '{"all": true}')
-
-
-@contextmanager
-def paused(processes):
-    for process in processes:
-        signal_group(process, signal.SIGSTOP)
-    try:
-        yield
-    finally:
-        for process in processes:
-            signal_group(process, signal.SIGCONT)
 
 
 @contextmanager
@@ -84,6 +73,17 @@ def test_a_job_outlives_a_restart_of_the_broker(rig, undisturbed):
             rig.child_of(task).kill()
         rig.stalled_task(job_id, after_attempt=task.attempt)
     assert results(rig.sql, rig.sql.succeeded(job_id).job_id) == undisturbed
+
+
+def test_a_worker_that_finishes_while_the_broker_is_down_takes_work_again(rig):
+    with ExitStack() as outage:
+        with rig.stalled("publish") as job_id:
+            rig.stalled_task(job_id)
+            outage.enter_context(broker_down(rig))
+        rig.sql.succeeded(job_id)
+        # Time for the worker to acknowledge its message, which leaves no trace to wait for.
+        time.sleep(1)
+    rig.require_each_worker_to_answer()
 
 
 @pytest.mark.parametrize("step", ["chunk", "publish"])

@@ -16,7 +16,7 @@ from scoring.embedded.processes import stop_all
 from scoring.settings import Settings
 from tests.support import trained
 from tests.support.servers import THROWAWAY, Redis, create_database, running_cluster
-from tests.support.service import RunningService
+from tests.support.service import RunningService, paused
 from tests.support.sql import PATIENCE, Sql, eventually
 from workers.broker import WAKE, celery_app
 
@@ -138,6 +138,13 @@ class Rig:
             return len(left) == 1 and is_stalled and task.attempt > after_attempt and task
 
         return eventually(find, f"job {job_id} to stall")
+
+    def require_each_worker_to_answer(self):
+        """One that no longer hears the broker would otherwise hide behind the rest."""
+        for worker in self.service.workers:
+            with paused([other for other in self.service.workers if other is not worker]):
+                job_id = self.sql.enqueue("score", "enterprise")
+                eventually(lambda job_id=job_id: self.sql.job(job_id).finished_at, "a worker", 60)
 
     def replace_worker(self, worker):
         self.service.kill(worker)

@@ -4,7 +4,7 @@ import os
 import signal
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 from tests.support.sql import PATIENCE, Sql, eventually
 
@@ -34,6 +34,17 @@ def run_scoring(*arguments, check=True, **settings):
 def signal_group(process, how):
     with suppress(ProcessLookupError):
         os.killpg(process.pid, how)
+
+
+@contextmanager
+def paused(processes):
+    for process in processes:
+        signal_group(process, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        for process in processes:
+            signal_group(process, signal.SIGCONT)
 
 
 class RunningService:
