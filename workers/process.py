@@ -8,8 +8,6 @@ import threading
 from collections.abc import Callable
 from datetime import timedelta
 
-import sqlalchemy as sa
-
 from scoring.db.connection import cause, open_engine, run
 from scoring.db.migrate import require_known_schema
 from scoring.errors import ScoringError
@@ -72,5 +70,6 @@ class Process:
 def surviving_outages(chore: Callable[[], None]) -> None:
     try:
         chore()
-    except sa.exc.SQLAlchemyError as error:
+    # Whatever it is: a chore's thread that ended would leave its process alive and useless.
+    except Exception as error:
         log.warning("%s failed, and will be tried again: %s", chore.__name__, cause(error))

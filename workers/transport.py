@@ -5,6 +5,7 @@ stall the rest, and it counts no database error as a lost connection, so a resta
 would end the worker. Here each operation is one statement.
 """
 
+from contextlib import suppress
 from queue import Empty
 from typing import Any
 
@@ -47,6 +48,9 @@ class Transport(virtual.Transport):
     Channel = Channel
     driver_type = driver_name = "postgresql"
     polling_interval = 0.1
+    # Gives Celery's pool a pipe for each process, as on Redis. Otherwise they share one under a
+    # lock, and an idle process that is killed takes the lock with it.
+    implements = virtual.Transport.implements.extend(asynchronous=True)
     connection_errors: Any = (*virtual.Transport.connection_errors, sa.exc.SQLAlchemyError)
     client: Any
 
@@ -55,6 +59,10 @@ class Transport(virtual.Transport):
         run(self.client.transport_options["engine"], _SIZE, queue="")
         return super().establish_connection()
 
-    def drain_events(self, connection: Any, *_: Any, **__: Any) -> None:
-        # Celery acknowledges only between these calls, and takes nothing new until it has.
-        super().drain_events(connection, timeout=self.polling_interval)
+    def register_with_event_loop(self, connection: Any, loop: Any) -> None:
+        loop.call_repeatedly(self.polling_interval, self._deliver_waiting)
+
+    def _deliver_waiting(self) -> None:
+        with suppress(Empty):
+            while True:
+                self.cycle.get(self._deliver)

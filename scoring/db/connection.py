@@ -46,9 +46,19 @@ def _read_url(url: str) -> dict[str, str]:
 
 def run(engine: sa.Engine, statement: str, **parameters: Any) -> list[sa.Row]:
     """One statement that commits by itself, so a process that stalls holds no lock."""
-    with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
-        result = connection.execute(sa.text(statement), parameters)
-        return list(result) if result.returns_rows else []
+    with engine.connect() as connection:
+        # Not by SQLAlchemy's isolation level: resetting that on a connection which has just died
+        # raises, and loses its place in the pool.
+        driver: Any = connection.connection.driver_connection
+        driver.autocommit = True
+        try:
+            result = connection.execute(sa.text(statement), parameters)
+            return list(result) if result.returns_rows else []
+        finally:
+            try:
+                driver.autocommit = False
+            except psycopg2.Error:
+                connection.invalidate()
 
 
 def cause(error: BaseException) -> str:

@@ -42,7 +42,7 @@ class Lease:
                 return
             try:
                 self._is_lost = not tasks.renew(self._engine, self._task, self._length, self._share)
-            except sa.exc.SQLAlchemyError as error:
+            except Exception as error:
                 log.warning("%s: cannot renew the lease: %s", self._task, cause(error))
         # A library's fit cannot be interrupted. Celery replaces the process.
         if not self._step_ended.wait(_GRACE_SECONDS):

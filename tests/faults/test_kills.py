@@ -2,6 +2,7 @@
 
 import signal
 
+import psutil
 import pytest
 
 from tests.support.rig import TRAIN, results
@@ -40,6 +41,13 @@ def test_scoring_resumes_after_a_kill(rig, undisturbed, step, tasks_done, victim
     assert results(rig.sql, job_id) == undisturbed
     assert before < finished(rig, job_id)
     assert rig.sql.run_job("score", "enterprise").rows_done == 0
+
+
+def test_workers_take_work_after_their_idle_processes_are_killed(rig):
+    for worker in rig.service.workers:
+        for child in psutil.Process(worker.pid).children():
+            child.kill()
+    rig.require_each_worker_to_answer()
 
 
 @pytest.fixture(scope="module")
