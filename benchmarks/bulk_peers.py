@@ -46,7 +46,7 @@ def _score_firms(model: Any, records: pa.Table, as_of: date) -> dict[str, np.nda
         "score_low": low,
         "score_high": high,
         "base_scores": estimates.base,
-        "predicted_residuals": estimates.residuals,
+        "family_residuals": estimates.family_residuals,
     }
 
 

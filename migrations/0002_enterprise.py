@@ -269,7 +269,7 @@ def upgrade() -> None:
         sa.Column("city_tier", sa.Text()),
         sa.Column("ownership_class", sa.Text()),
         sa.Column("base_scores", postgresql.ARRAY(sa.REAL())),
-        sa.Column("predicted_residuals", postgresql.ARRAY(sa.REAL())),
+        sa.Column("family_residuals", postgresql.ARRAY(sa.REAL())),
         sa.Column("contributions", postgresql.ARRAY(sa.REAL())),
         sa.Column("derived", sa.Text()),
         sa.PrimaryKeyConstraint("enterprise_id", "job_id", name="enterprise_results_pkey"),

@@ -1,8 +1,9 @@
 """Arrow tables in and out of PostgreSQL, by COPY."""
 
 import io
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import pgpq
@@ -11,7 +12,7 @@ import pyarrow.csv
 import sqlalchemy as sa
 from psycopg2 import sql
 
-_BUFFER_BYTES = 1 << 20
+_PIECE_ROWS = 500
 _BATCH_BYTES = 6 << 20
 # By type OID. Ids and revisions (bigint) stay exact; every other number is a feature.
 _ARROW_TYPES = {
@@ -69,12 +70,19 @@ def write_table(connection: sa.Connection, table: sa.Table, rows: pa.Table) -> N
     """Append rows, each column cast to the type that the table declares."""
     rows = rows.cast(pa.schema((n, _arrow_type(table.c[n].type)) for n in rows.column_names))
     encoder = pgpq.ArrowToPostgresBinaryEncoder(rows.schema)
-    data = [encoder.write_header(), *map(encoder.write_batch, rows.to_batches()), encoder.finish()]
+
+    def pieces() -> Iterator[bytes]:
+        yield encoder.write_header()
+        yield from map(encoder.write_batch, rows.to_batches(_PIECE_ROWS))
+        yield encoder.finish()
+
     statement = sql.SQL("COPY {} ({}) FROM STDIN (FORMAT binary)").format(
         identifier(table), sql.SQL(", ").join(map(sql.Identifier, rows.column_names))
     )
+    # The server stores each piece while the next is encoded.
+    unsent = filter(None, pieces())
     with _cursor(connection) as cursor:
-        cursor.copy_expert(statement, io.BytesIO(b"".join(data)), size=_BUFFER_BYTES)
+        cursor.copy_expert(statement, SimpleNamespace(read=lambda _: next(unsent, b"")))
 
 
 def identifier(table: sa.Table) -> sql.Identifier:

@@ -63,7 +63,7 @@ class EnterpriseModel:
             "score_low": pa.array(low, mask=unrated),
             "score_high": pa.array(high, mask=unrated),
             "base_scores": _lists(estimates.base, unrated),
-            "predicted_residuals": _lists(estimates.residuals, unrated),
+            "family_residuals": _lists(estimates.family_residuals, unrated),
             "contributions": _lists(self._contributions(estimates.reasons, scores), unrated),
             "warnings": warnings.column(),
             "operating": pc.equal(readings["status"], "operating"),

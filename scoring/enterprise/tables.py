@@ -68,7 +68,7 @@ TABLES = declare_subject(
         "city_tier": sa.Text,
         "ownership_class": sa.Text,
         "base_scores": ARRAY(sa.REAL),
-        "predicted_residuals": ARRAY(sa.REAL),
+        "family_residuals": ARRAY(sa.REAL),
         "contributions": ARRAY(sa.REAL),
     },
 )

@@ -16,7 +16,7 @@ from scoring.inference.trees import Trees
 Form = Trees | Additive | Network | KernelSum
 
 # Rows taken at a time, which keeps the matrices small.
-BATCH_ROWS = 12_288
+BATCH_ROWS = 12_500
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,11 +94,12 @@ class _Group:
         self._forms = [form for form in forms if not isinstance(form, Trees)]
         self._trees = None if self._forms else TreeEvaluator(forms)
         # Each column's contribution goes in halves to two rows of the reasons, or twice to one.
+        self._owners = owners
         if self._trees:
-            # Explaining trees costs by the owner, so unused columns get none of their own.
+            # Explaining trees costs by the group, so only the rows that they credit are groups.
             used = np.unique(np.concatenate([trees.columns for trees in forms]))
             owners = np.where(np.isin(np.arange(len(owners)), used)[:, None], owners, owners[0])
-        self._owners, self._owner_places = np.unique(owners, axis=0, return_inverse=True)
+            self._credited, self._groups = np.unique(owners, return_inverse=True)
 
     def evaluate(self, matrix: Floats, reasons: Floats | None, shares: Floats) -> Floats:
         if reasons is None:
@@ -106,16 +107,16 @@ class _Group:
                 return self._trees.predict(matrix).T
             return np.array([form.evaluate(matrix) for form in self._forms])
         if self._trees:
-            values, baseline, credits = self._trees.explain(matrix, shares, self._owner_places)
-            values, credits, owners = values.T, credits.T, self._owners
-        else:
-            credits, owners = np.zeros(matrix.shape[::-1]), self._owners[self._owner_places]
-            pairs = list(zip(self._forms, shares, strict=True))
-            values = np.array([form.evaluate(matrix, credits, share) for form, share in pairs])
-            baseline = sum(share * form.baseline for form, share in pairs)
-        reasons[0] += baseline
-        for (first, second), credit in zip(owners, credits, strict=True):
-            half = credit / 2
+            values, baseline, credits = self._trees.explain(matrix, shares, self._groups)
+            reasons[0] += baseline
+            for row, credit in zip(self._credited, credits.T, strict=True):
+                reasons[row] += credit
+            return values.T
+        credits, pairs = np.zeros(matrix.shape[::-1]), list(zip(self._forms, shares, strict=True))
+        values = np.array([form.evaluate(matrix, credits, share) for form, share in pairs])
+        reasons[0] += sum(share * form.baseline for form, share in pairs)
+        credits /= 2
+        for (first, second), half in zip(self._owners, credits, strict=True):
             reasons[first] += half
             reasons[second] += half
         return values
@@ -178,12 +179,17 @@ class Estimates:
 
     predictions: Floats
     half_widths: Floats
-    # Shaped (rows, learners).
+    # Shaped (rows, learners), and (rows, families): a family's learners share their residual.
     base: Floats
-    residuals: Floats
+    family_residuals: Floats
     # Shaped (rows, 1 + inputs): the baseline, then each input's contribution to the learners'
     # weighted sum. What is not linear in the network adds the rest of the prediction.
     reasons: Floats
+
+    @property
+    def residuals(self) -> Floats:
+        subsets = self.base.shape[1] // self.family_residuals.shape[1]
+        return self.family_residuals.repeat(subsets, axis=1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -205,7 +211,8 @@ class Ensemble:
         """Everything about each row. Without `explain` the reasons have no columns."""
         rows, scale = table.num_rows, self.label_scale
         predictions, half_widths = np.empty((2, rows))
-        base, residuals = np.empty((2, len(self.learners.names), rows))
+        base = np.empty((len(self.learners.names), rows))
+        residuals = np.empty((len(self.families), rows))
         reasons = np.zeros((1 + len(self.learners.encoding.inputs) if explain else 0, rows))
         for start in range(0, rows, BATCH_ROWS):
             batch = slice(start, start + BATCH_ROWS)
@@ -217,6 +224,6 @@ class Ensemble:
             predictions[batch] = self.label_mean + scale * _mean(corrected)
             half_widths[batch] = scale * self.spread.half_widths(encoded)
             base[:, batch] = self.label_mean + scale * values.reshape(-1, len(encoded))
-            residuals[:, batch] = (scale * (corrected - means)).repeat(values.shape[1], axis=0)
+            residuals[:, batch] = scale * (corrected - means)
         reasons[:1] += self.label_mean + scale * self.intercept
         return Estimates(predictions, half_widths, base.T, residuals.T, reasons.T)

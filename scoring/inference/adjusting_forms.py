@@ -156,12 +156,17 @@ def _in_blocks(
 ) -> Floats:
     predictions = np.empty(len(matrix))
     block = np.zeros((matrix.shape[1], BLOCK_ROWS), np.float32)
+    # Whole columns at a time: numpy is slow to convert types in short runs.
+    columns = matrix.T.astype(np.float32)
     for start in range(0, len(matrix), BLOCK_ROWS):
         rows = slice(start, start + BLOCK_ROWS)
         count = len(predictions[rows])
-        block[:, :count] = matrix[rows].T
+        block[:, :count] = columns[:, rows]
         values, contributions = evaluate(block, credits is not None)
         predictions[rows] = values[:count]
         if credits is not None:
-            credits[:, rows] += np.float32(share) * contributions[:, :count]
+            columns[:, rows] = contributions[:, :count]
+    if credits is not None:
+        columns *= share
+        credits += columns
     return predictions

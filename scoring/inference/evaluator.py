@@ -36,25 +36,26 @@ class TreeEvaluator:
     def predict(self, X: ArrayLike) -> NDArray[np.float64]:
         """Each model's prediction for each row, shaped (rows, models)."""
         no_weights = np.zeros(len(self._layouts))
-        return self._evaluate(self._checked(X), no_weights, np.empty(0, np.uint32), 0)[0]
+        return self._evaluate(self._checked(X), no_weights, np.empty((0, 1), np.uint32), 0)[0]
 
     def explain(
         self, X: ArrayLike, weights: ArrayLike, groups: ArrayLike, n_groups: int | None = None
     ) -> tuple[NDArray[np.float64], float, NDArray[np.float64]]:
         """The predictions, and the baseline and contributions of `predictions @ weights`.
 
-        Each split on a row's path credits the change in expected value to `groups[column]`. The
-        baseline and a row's contributions add up to its weighted sum, to float32 precision.
+        Each split on a row's path credits the change in expected value to `groups[column]`, which
+        is a group, or several that share it equally. The baseline and a row's contributions add up
+        to its weighted sum, to float32 precision.
         """
         matrix, weights, groups = self._checked(X), np.asarray(weights, float), np.asarray(groups)
         if n_groups is None:
             n_groups = int(groups.max(initial=-1)) + 1
         if weights.shape != (len(self._layouts),):
             raise ValueError(f"Give one weight for each of the {len(self._layouts)} models.")
-        if groups.shape != matrix.shape[1:] or not ((groups >= 0) & (groups < n_groups)).all():
+        if len(groups) != matrix.shape[1] or not ((groups >= 0) & (groups < n_groups)).all():
             raise ValueError(f"Give each column of the matrix a group from 0 to {n_groups - 1}.")
         predictions, contributions = self._evaluate(
-            matrix, weights, groups.astype(np.uint32), n_groups
+            matrix, weights, np.c_[groups].astype(np.uint32), n_groups
         )
         baseline = float(weights @ [layout.expected_value for layout in self._layouts])
         return predictions, baseline, contributions
@@ -106,7 +107,9 @@ class _Block:
         self._value_table = np.empty(BUNDLE * BYTE_VALUES)
         self._path_table = _aligned((BUNDLE * BYTE_VALUES, FLOAT_LANES), np.float32)
         self._membership = np.zeros((bands, len(groups), FLOAT_LANES), np.float32)
-        self._membership[groups // FLOAT_LANES, np.arange(len(groups)), groups % FLOAT_LANES] = 1
+        for owners in groups.T:
+            places = owners // FLOAT_LANES, np.arange(len(groups)), owners % FLOAT_LANES
+            self._membership[places] += 1 / groups.shape[1]
         self._sums = _aligned((bands, rows, FLOAT_LANES), np.float32)
         self._sums.fill(0)
 

@@ -40,7 +40,7 @@ def scored(model, records):
 
 def test_a_score_is_the_mean_of_the_corrected_learners_and_the_sum_of_its_reasons(model):
     rows = scored(model, NEW_FIRMS)
-    corrected = (rows["base_scores"] + rows["predicted_residuals"]).mean(axis=1)
+    corrected = rows["base_scores"].mean(axis=1) + rows["family_residuals"].mean(axis=1)
     assert rows["score"] == pytest.approx(np.clip(corrected, 0, 100), abs=1e-4)
     assert rows["contributions"].sum(axis=1) == pytest.approx(rows["score"], abs=1e-4)
     assert rows["contributions"].shape[1] == len(model.inputs) + 2

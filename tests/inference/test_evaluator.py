@@ -88,7 +88,8 @@ def random_case(seed, forests, rows):
 def check_against_walk(seed, forests, rows, n_groups):
     roots, models, X = random_case(seed, forests, rows)
     rng = np.random.default_rng(seed)
-    weights, groups = rng.choice([0, -0.5, 1, 2], len(models)), rng.integers(n_groups, size=COLUMNS)
+    weights = rng.choice([0, -0.5, 1, 2], len(models))
+    groups = rng.integers(n_groups, size=(COLUMNS, 1 + seed % 2))
     predictions = np.tile([model.bias for model in models], (rows, 1))
     by_column, means = np.zeros((len(models), rows, COLUMNS)), [model.bias for model in models]
     for model, forest in enumerate(roots):
@@ -103,7 +104,7 @@ def check_against_walk(seed, forests, rows, n_groups):
     np.testing.assert_allclose(evaluator.predict(X), predictions, rtol=0, atol=1e-11)
     np.testing.assert_array_equal(explained, evaluator.predict(X))
     assert baseline == pytest.approx(weights @ means)
-    by_group = np.tensordot(weights, by_column, 1) @ np.eye(n_groups)[groups]
+    by_group = np.tensordot(weights, by_column, 1) @ np.eye(n_groups)[groups].mean(axis=1)
     np.testing.assert_allclose(contributions, by_group, rtol=0, atol=1e-4)
     np.testing.assert_allclose(baseline + contributions.sum(1), predictions @ weights, atol=1e-4)
 

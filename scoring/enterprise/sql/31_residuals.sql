@@ -1,7 +1,7 @@
 -- How wrong the scores are: by learner, by group of firms, and in hindsight.
 
 CREATE OR REPLACE VIEW scoring_private.enterprise_details AS
-SELECT c.enterprise_id, c.score, c.model_id, c.job_id, r.base_scores, r.predicted_residuals,
+SELECT c.enterprise_id, c.score, c.model_id, c.job_id, r.base_scores, r.family_residuals,
     r.operating, r.city_tier, r.size_class, r.ownership_class
 FROM scoring_private.enterprise_shown c
 JOIN scoring_private.enterprise_results r USING (enterprise_id, job_id);
@@ -9,7 +9,8 @@ JOIN scoring_private.enterprise_results r USING (enterprise_id, job_id);
 CREATE OR REPLACE VIEW scoring.enterprise_residuals AS
 SELECT d.enterprise_id, l.learner,
     d.base_scores[l.position]::float8 AS base_score,
-    d.predicted_residuals[l.position]::float8 AS predicted_residual,
+    d.family_residuals[1 + (l.position - 1) * cardinality(d.family_residuals) / cardinality(d.base_scores)]::float8
+        AS predicted_residual,
     e.assessed_score - d.base_scores[l.position] AS actual_residual,
     known.key IS NOT NULL AS in_training,
     d.model_id, d.job_id
