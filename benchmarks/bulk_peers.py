@@ -135,8 +135,8 @@ def experts_script(sql: Sql, subject: str, originals: Originals, folder: Path) -
 
 @cache
 def _warm_scorer(url: str, subject: str, stored: Path) -> Scorer:
-    subjects.part(subject, "model")
     _EXPERT_PROCESS.close()
+    subjects.part(subject, "model")
     _EXPERT_PROCESS.enter_context(in_use(cloudpickle.loads(stored.read_bytes()), 1))
     return Scorer(url, subject)
 

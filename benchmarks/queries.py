@@ -34,7 +34,11 @@ def reads(sql: Sql) -> None:
             "counts by grade, in order",
             "SELECT grade, count(*) FROM {} GROUP BY grade ORDER BY grade",
         ),
-        ("the lowest 100", "SELECT * FROM {} ORDER BY score LIMIT 100"),
+        ("the lowest 100, every column", "SELECT * FROM {} ORDER BY score LIMIT 100"),
+        (
+            "the lowest 100: key, name, score and grade",
+            "SELECT enterprise_id, name, score, grade FROM {} ORDER BY score LIMIT 100",
+        ),
     ):
         ours, plain = (
             _time(sql, query.format(table), 9) for table in ("scoring.enterprise_grades", "plain")
