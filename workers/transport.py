@@ -53,6 +53,7 @@ class Transport(virtual.Transport):
     implements = virtual.Transport.implements.extend(asynchronous=True)
     connection_errors: Any = (*virtual.Transport.connection_errors, sa.exc.SQLAlchemyError)
     client: Any
+    cycle: Any
 
     def establish_connection(self) -> Any:
         # Failing here, and not at the first poll, lets Celery wait between its tries.
