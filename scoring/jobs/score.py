@@ -14,8 +14,8 @@ from scoring.db.records import PROVENANCE
 from scoring.jobs.work import Work
 from scoring.subjects.contract import Model
 
-# The last model used for each subject, with its checksum.
-_loaded: dict[str, tuple[str | None, Model]] = {}
+# The last model used for each subject, with the job that used it and its checksum.
+_loaded: dict[str, tuple[int, str | None, Model]] = {}
 
 
 def score_chunk(work: Work) -> None:
@@ -42,9 +42,14 @@ def score_chunk(work: Work) -> None:
 
 
 def _pinned_model(connection: sa.Connection, work: Work) -> Model:
-    subject, model_id = work.task.subject, work.task.model_id
-    assert model_id is not None
-    checksum = model_store.checksum(connection, model_id)
-    if subject not in _loaded or _loaded[subject][0] != checksum:
-        _loaded[subject] = checksum, work.load_model(connection, model_id)
-    return _loaded[subject][1]
+    """Each job reads and checks its model anew, and unpacks it only if it is another one."""
+    task = work.task
+    assert task.model_id is not None
+    checksum = model_store.checksum(connection, task.model_id)
+    last_job, last_checksum, model = _loaded.get(task.subject, (None, None, None))
+    if model is None or last_checksum != checksum:
+        model = work.load_model(connection, task.model_id)
+    elif last_job != task.job_id:
+        model_store.arrays(connection, task.model_id, "model")
+    _loaded[task.subject] = task.job_id, checksum, model
+    return model

@@ -119,6 +119,14 @@ def test_a_citation_makes_its_patents_stale(patents):
     assert patents.value(query + " WHERE patent_id = %s", citing) == 1
 
 
+def test_a_model_that_is_damaged_after_it_was_used_is_refused(firms):
+    firms(
+        "UPDATE scoring_private.model_arrays SET data = set_bit(data, 400, 1 - get_bit(data, 400))"
+    )
+    job = firms.ended(firms.enqueue("score", "enterprise", '{"all": true}'))
+    assert "its checksum does not match" in job.error
+
+
 def test_residuals_and_reasons_add_up_to_the_score(firms):
     rows = firms("""
         SELECT score, grade, grade_rank,
