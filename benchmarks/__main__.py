@@ -17,7 +17,7 @@ ON_THE_RIG = {
     "small": paths.small,
 }
 # Modules that set up what they need themselves.
-ON_THEIR_OWN = ("evaluator", "importing")
+ON_THEIR_OWN = ("evaluator", "importing", "estimators")
 
 
 def main() -> None:
