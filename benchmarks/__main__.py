@@ -14,6 +14,7 @@ ON_THE_RIG = {
     "patents": bulk.patents,
     "growth": bulk.growth,
     "loading": paths.loading,
+    "training": paths.training,
     "small": paths.small,
 }
 # Modules that set up what they need themselves.

@@ -1,4 +1,4 @@
-"""Loading records, and every job and query at the papers' sizes."""
+"""Loading records, training on many, and every job and query at the papers' sizes."""
 
 import io
 
@@ -43,6 +43,16 @@ def _compare_copy(sql: Sql, subject: str, rows: int) -> None:
         return seconds(lambda: cursor.copy_expert(statement, text, 1 << 20))
 
     show(f"`COPY` of {rows:,} rows into `{records}`", load(records), "plain table", load("plain"))
+
+
+def training(rig: Rig, rows: int) -> None:
+    for subject in subjects.NAMES:
+        with temporary_database(rig.cluster) as url, Sql(url) as sql:
+            upgrade(url)
+            load_synthetic(url, subject, rows, SEED)
+            at_rest(sql)
+            with rig.service(sql):
+                show(f"`train` {subject}, {rows:,} labels", run_job(sql, "train", subject))
 
 
 def small(rig: Rig, _: int) -> None:
