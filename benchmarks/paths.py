@@ -1,6 +1,8 @@
 """Loading records, training on many, and every job and query at the papers' sizes."""
 
 import io
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from benchmarks import queries
 from benchmarks.rig import Rig, at_rest, run_job, seconds, show
@@ -14,10 +16,16 @@ from tests.support.sql import Sql
 SEED = 7
 
 
+@contextmanager
+def _empty_database(rig: Rig) -> Iterator[Sql]:
+    with temporary_database(rig.cluster) as url, Sql(url) as sql:
+        upgrade(url)
+        yield sql
+
+
 def loading(rig: Rig, rows: int) -> None:
     for subject in subjects.NAMES:
-        with temporary_database(rig.cluster) as url, Sql(url) as sql:
-            upgrade(url)
+        with _empty_database(rig) as sql:
             _compare_copy(sql, subject, rows)
 
 
@@ -47,20 +55,18 @@ def _compare_copy(sql: Sql, subject: str, rows: int) -> None:
 
 def training(rig: Rig, rows: int) -> None:
     for subject in subjects.NAMES:
-        with temporary_database(rig.cluster) as url, Sql(url) as sql:
-            upgrade(url)
-            load_synthetic(url, subject, rows, SEED)
+        with _empty_database(rig) as sql:
+            load_synthetic(sql.url, subject, rows, SEED)
             at_rest(sql)
             with rig.service(sql):
                 show(f"`train` {subject}, {rows:,} labels", run_job(sql, "train", subject))
 
 
 def small(rig: Rig, _: int) -> None:
-    with temporary_database(rig.cluster) as url, Sql(url) as sql:
-        upgrade(url)
+    with _empty_database(rig) as sql:
         for subject in subjects.NAMES:
             rows = subjects.part(subject, "synthetic").DEMO_ROWS
-            load_synthetic(url, subject, rows, SEED)
+            load_synthetic(sql.url, subject, rows, SEED)
             with rig.service(sql):
                 for kind in ("train", "score", "study"):
                     show(f"`{kind}` {subject}, {rows:,} records", run_job(sql, kind, subject))

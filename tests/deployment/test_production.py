@@ -86,7 +86,7 @@ def run(server, tmp_path_factory):
             text=AWKWARD_TEXT,
         )
         service = RunningService(urls["worker"], folder / "log", broker=broker, chunk_rows=300)
-        stack.enter_context(service).wait_until_ready()
+        stack.enter_context(service).wait_until_ready(dba.url)
         seen = SimpleNamespace(urls=urls, service=service, database=database, samples=[])
         seen.jobs = [
             operator.enqueue(kind, subject, options)
@@ -124,8 +124,8 @@ def test_a_loader_can_export_and_import(run, tmp_path):
 def test_connections_are_named_and_bounded(run):
     names = {name for sample in run.samples for name in sample.names}
     assert "scoring dispatcher" in names
-    # A pooler's connections have no name until they are used, and then keep their last client's.
-    assert {name for name in names if not name.startswith("scoring ")} <= {"", "test"}
+    # A pooler opens connections of its own, which have no name until they are used.
+    assert all(name.startswith("scoring ") for name in names - {""})
     assert "" not in names or run.service.settings["broker_url"] is None
     # The bound in docs/operations.md, for a dispatcher and a worker of two processes.
     assert max(len(sample.names) for sample in run.samples) <= 4 + 2 + 2 * 2

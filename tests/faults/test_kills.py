@@ -1,12 +1,12 @@
 """Processes that are killed or paused, at the worst moments."""
 
-import signal
+from contextlib import ExitStack
 
 import psutil
 import pytest
 
 from tests.support.rig import TRAIN, results
-from tests.support.service import signal_group
+from tests.support.service import paused
 from tests.support.sql import eventually
 
 VICTIMS = ("child", "worker", "dispatcher")
@@ -75,15 +75,12 @@ def test_training_resumes_after_a_kill(rig, undisturbed_model, victim):
 
 @pytest.mark.parametrize("step", ["chunk", "publish"])
 def test_a_worker_that_wakes_after_its_lease_changes_nothing(rig, undisturbed, step):
-    with rig.stalled(step) as job_id:
-        task = rig.stalled_task(job_id)
-        sleeper = rig.worker_of(task)
-        signal_group(sleeper, signal.SIGSTOP)
-        rig.stalled_task(job_id, after_attempt=task.attempt)
-    try:
+    with ExitStack() as sleep:
+        with rig.stalled(step) as job_id:
+            task = rig.stalled_task(job_id)
+            sleep.enter_context(paused([rig.worker_of(task)]))
+            rig.stalled_task(job_id, after_attempt=task.attempt)
         done = rig.sql.succeeded(job_id)
-    finally:
-        signal_group(sleeper, signal.SIGCONT)
     eventually(lambda: rig.has_left(task), "the sleeper to give up")
     assert rig.sql.job(job_id) == done
     assert results(rig.sql, job_id) == undisturbed

@@ -63,7 +63,7 @@ def test_a_year_of_monthly_loads(database, sql, start_service):
     corrupted = next_model(first)
     assert (corrupted.verdict, corrupted.is_live) == ("rejected", False)
     verdicts = dict(sql("SELECT comparison, verdict FROM scoring.model_comparisons"))
-    assert (verdicts["held_out"], verdicts["known"]) == ("passed", "rejected"), "it vouches in vain"
+    assert verdicts == {"held_out": "passed", "known": "rejected", "surprise": "undecided"}
     assert sql.column("""SELECT DISTINCT month > 1 FROM scoring.label_disagreements
         JOIN staged ON enterprise_id = record_id""") == [True]
     close_month()

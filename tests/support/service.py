@@ -66,13 +66,15 @@ class RunningService:
     def start_worker(self):
         return self._start("worker", "--processes", str(self.processes))
 
-    def wait_until_ready(self):
+    def wait_until_ready(self, url=None):
+        """Asks through `url`, or else with the service's own login."""
+
         def is_ready():
             assert all(process.poll() is None for process in self.started), self.logs()
             alive = sql.value("SELECT count(*) FROM scoring.workers WHERE is_alive")
             return alive >= len(self.started)
 
-        with Sql(self.database) as sql:
+        with Sql(url or self.database) as sql:
             eventually(is_ready, "the service to start")
 
     def kill(self, process):
