@@ -24,6 +24,17 @@ _RESULTS = "results"
 _JOBS = "settling planning chunks publication upkeep"
 _AFTER_SUBJECTS = "changes policies retention monitoring triggers roles"
 
+# Planner settings that functions take as `{{ name }}`.
+_PLANNER_SETTINGS = {
+    # A session keeps the plans that it made while the queue's tables were small, and would then
+    # read a whole backlog for each job.
+    "use_indexes": "SET enable_seqscan = off SET jit = off",
+    # Statistics know nothing of a job's new rows. So each call is planned for its own keys, and
+    # reads only their part of an index.
+    "plan_each_call": "SET plan_cache_mode = force_custom_plan SET enable_seqscan = off "
+    "SET enable_mergejoin = off SET jit = off",
+}
+
 
 def declared_tables() -> sa.MetaData:
     import_module("scoring.db.tables")
@@ -93,6 +104,7 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    templates.globals.update(_PLANNER_SETTINGS)
     templates.filters["literals"] = lambda values: ", ".join(map(_literal, values))
     templates.filters["of"] = lambda columns, row: ", ".join(f"{row}.{name}" for name in columns)
     return templates

@@ -7,7 +7,7 @@ INSERT INTO scoring_private.feed DEFAULT VALUES ON CONFLICT DO NOTHING;
 
 -- The lock is held to the end of the commit, so ids follow the order in which they become visible.
 CREATE OR REPLACE FUNCTION scoring_private.number_batch() RETURNS trigger
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET enable_seqscan = off AS $$
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp {{ use_indexes }} AS $$
 DECLARE
     first_id bigint;
 BEGIN
@@ -31,7 +31,7 @@ END;
 
 -- A job's batch waits for the job's publication. Any other is announced at once.
 CREATE OR REPLACE FUNCTION scoring_private.close_batch(closed bigint) RETURNS void
-LANGUAGE plpgsql SET enable_seqscan = off AS $$
+LANGUAGE plpgsql {{ use_indexes }} AS $$
 DECLARE
     batch scoring_private.change_batches;
 BEGIN

@@ -103,7 +103,7 @@ COMMENT ON FUNCTION scoring.enqueue IS
 'Adds a job of a kind such as train or score, which runs once this transaction commits, and returns its job_id. A repeated idempotency_key returns the first job.';
 
 CREATE OR REPLACE FUNCTION scoring_private.locked_job(wanted bigint) RETURNS scoring_private.jobs
-LANGUAGE plpgsql SET enable_seqscan = off SET jit = off AS $$
+LANGUAGE plpgsql {{ use_indexes }} AS $$
 DECLARE
     job scoring_private.jobs;
 BEGIN

@@ -1,7 +1,4 @@
 -- Which task runs next, and what happens to one that fails, stalls or meets a lock.
---
--- Functions on the queue turn sequential scans off. A session keeps the plans that it made while the
--- tables were small, and would otherwise read a whole backlog for each job.
 
 CREATE OR REPLACE VIEW scoring_private.capacity AS
 SELECT coalesce(sum(processes), 0) AS processes,
@@ -50,7 +47,7 @@ WHERE NOT EXISTS (
 -- that a small job's first chunk does not wait for a large job's last.
 CREATE OR REPLACE FUNCTION scoring_private.claimable_tasks(at_most bigint)
 RETURNS TABLE (task_id bigint, attempt integer, job_id bigint) LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp
-SET jit = off SET enable_seqscan = off SET enable_bitmapscan = off SET plan_cache_mode = force_generic_plan AS $$
+{{ use_indexes }} SET enable_bitmapscan = off SET plan_cache_mode = force_generic_plan AS $$
 #variable_conflict use_column
 BEGIN
     RETURN QUERY
@@ -114,7 +111,7 @@ END $$;
 
 -- Clears up after cancelled jobs, and frees the tasks whose blocker has finished.
 CREATE OR REPLACE FUNCTION scoring_private.tidy_queue() RETURNS void
-LANGUAGE plpgsql SET lock_timeout = '100ms' SET enable_seqscan = off SET jit = off AS $$
+LANGUAGE plpgsql SET lock_timeout = '100ms' {{ use_indexes }} AS $$
 DECLARE
     ended bigint;
 BEGIN
@@ -141,7 +138,7 @@ RETURNS TABLE (
     task_id bigint, attempt integer, step text, job_id bigint, kind text, subject text, options jsonb,
     as_of date, model_id bigint
 ) LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
-SET jit = off SET enable_seqscan = off SET lock_timeout = '10s' AS $$
+{{ use_indexes }} SET lock_timeout = '10s' AS $$
 #variable_conflict use_column
 DECLARE
     task record;
@@ -212,7 +209,7 @@ END $$;
 
 -- Frees the tasks whose lease ran out, and returns their jobs.
 CREATE OR REPLACE FUNCTION scoring_private.reclaim() RETURNS SETOF bigint
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = '500ms' SET enable_seqscan = off SET jit = off AS $$
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = '500ms' {{ use_indexes }} AS $$
 DECLARE
     task scoring_private.tasks;
 BEGIN

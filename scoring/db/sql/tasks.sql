@@ -1,7 +1,7 @@
 -- How a task is run and finished. A job's row is always locked before its tasks.
 
 CREATE OR REPLACE FUNCTION scoring_private.add_task(job_id bigint, step text) RETURNS void
-LANGUAGE sql SET enable_seqscan = off SET jit = off BEGIN ATOMIC
+LANGUAGE sql {{ use_indexes }} BEGIN ATOMIC
     INSERT INTO scoring_private.tasks (job_id, step) VALUES (job_id, step);
     SELECT pg_notify('scoring_work', '');
 END;
@@ -9,7 +9,7 @@ END;
 -- Drops an ended job's open tasks. If it wrote results that will never be published, each of its
 -- finished chunks becomes a task that discards them.
 CREATE OR REPLACE FUNCTION scoring_private.clear_leftovers(ended bigint) RETURNS void
-LANGUAGE plpgsql SET enable_seqscan = off SET jit = off AS $$
+LANGUAGE plpgsql {{ use_indexes }} AS $$
 BEGIN
     DELETE FROM scoring_private.tasks WHERE job_id = ended AND state IS DISTINCT FROM 'done' AND step <> 'compare';
     IF EXISTS (SELECT FROM scoring_private.publications WHERE job_id = ended AND published_at IS NULL) THEN
@@ -29,7 +29,7 @@ BEGIN
 END $$;
 
 CREATE OR REPLACE FUNCTION scoring_private.end_job(ended bigint, outcome text, why text DEFAULT NULL)
-RETURNS void LANGUAGE plpgsql SET enable_seqscan = off SET jit = off AS $$
+RETURNS void LANGUAGE plpgsql {{ use_indexes }} AS $$
 BEGIN
     UPDATE scoring_private.jobs SET state = outcome, error = why, finished_at = clock_timestamp()
     WHERE job_id = ended;
@@ -37,7 +37,7 @@ BEGIN
 END $$;
 
 CREATE OR REPLACE FUNCTION scoring_private.held_task(task bigint, try integer) RETURNS scoring_private.tasks
-LANGUAGE plpgsql SET enable_seqscan = off SET jit = off AS $$
+LANGUAGE plpgsql {{ use_indexes }} AS $$
 DECLARE
     held scoring_private.tasks;
 BEGIN
@@ -62,7 +62,7 @@ BEGIN
 END $$;
 
 CREATE OR REPLACE FUNCTION scoring_private.finish_task(task scoring_private.tasks) RETURNS scoring_private.jobs
-LANGUAGE plpgsql SET enable_seqscan = off SET jit = off AS $$
+LANGUAGE plpgsql {{ use_indexes }} AS $$
 DECLARE
     job constant scoring_private.jobs := scoring_private.fence(task);
 BEGIN
@@ -71,12 +71,18 @@ BEGIN
     RETURN job;
 END $$;
 
+CREATE OR REPLACE FUNCTION scoring_private.has_open_task(job bigint) RETURNS boolean
+LANGUAGE plpgsql STABLE {{ use_indexes }} AS $$
+BEGIN
+    RETURN EXISTS (SELECT FROM scoring_private.tasks WHERE job_id = job AND state IS DISTINCT FROM 'done');
+END $$;
+
 -- Whichever of a score job's tasks finishes last adds the one that publishes.
 CREATE OR REPLACE FUNCTION scoring_private.finish_task_before_publication(task scoring_private.tasks)
 RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM scoring_private.finish_task(task);
-    IF NOT EXISTS (SELECT FROM scoring_private.tasks WHERE job_id = task.job_id AND state IS DISTINCT FROM 'done') THEN
+    IF NOT scoring_private.has_open_task(task.job_id) THEN
         PERFORM scoring_private.add_task(task.job_id, 'publish');
     END IF;
 END $$;

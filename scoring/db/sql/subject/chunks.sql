@@ -1,14 +1,10 @@
 -- What a chunk does in the database once its results are written. All of it stays unseen until the
 -- job is published, and is undone if the job never is.
---
--- Statistics know nothing of a job's new rows. So the functions here, and those that plan, settle and
--- publish, tell the planner to plan each call anew and to read only the chunk's part of an index.
 
 -- Writes a batch of the changes that publishing these results will make. Returns the keys in the
 -- chunk that have an announced result and no new one.
 CREATE OR REPLACE FUNCTION scoring_private.{{ subject }}_stage_changes(job scoring_private.publications, chunk scoring_private.tasks)
-RETURNS text[] LANGUAGE plpgsql
-SET plan_cache_mode = force_custom_plan SET enable_seqscan = off SET enable_mergejoin = off SET jit = off SET enable_nestloop = off AS $$
+RETURNS text[] LANGUAGE plpgsql {{ plan_each_call }} SET enable_nestloop = off AS $$
 DECLARE
     batch constant bigint := scoring_private.open_batch(job.subject, job.job_id);
     is_same_model constant boolean := (
@@ -53,8 +49,7 @@ BEGIN
 END $$;
 
 CREATE OR REPLACE FUNCTION scoring_private.{{ subject }}_unstage_changes(job scoring_private.publications, chunk scoring_private.tasks)
-RETURNS void LANGUAGE plpgsql
-SET plan_cache_mode = force_custom_plan SET enable_seqscan = off SET enable_mergejoin = off SET jit = off AS $$
+RETURNS void LANGUAGE plpgsql {{ plan_each_call }} AS $$
 BEGIN
     DELETE FROM scoring_private.changes
     WHERE scoring_private.in_chunk(key, chunk) AND job_id = job.job_id AND batch_id + 0 = ANY (ARRAY(
@@ -66,8 +61,7 @@ END $$;
 -- their number. A result whose record has gone without a trace, as when triggers were disabled, is
 -- withdrawn.
 CREATE OR REPLACE FUNCTION scoring_private.{{ subject }}_carry_over(job scoring_private.publications, keys text[])
-RETURNS bigint LANGUAGE plpgsql
-SET plan_cache_mode = force_custom_plan SET enable_seqscan = off SET enable_mergejoin = off SET jit = off AS $$
+RETURNS bigint LANGUAGE plpgsql {{ plan_each_call }} AS $$
 {% set kept = tables.results.columns.keys() | reject("in", ["generation", "feed_position", "replaced_by", "copied_from"]) | join(", ") %}
 DECLARE
     copied bigint;
@@ -93,8 +87,7 @@ END $$;
 
 -- Returns the number of results that it carried over.
 CREATE OR REPLACE FUNCTION scoring_private.{{ subject }}_close_chunk(chunk scoring_private.tasks, scored bigint)
-RETURNS bigint LANGUAGE plpgsql
-SET plan_cache_mode = force_custom_plan SET enable_seqscan = off SET enable_mergejoin = off SET jit = off AS $$
+RETURNS bigint LANGUAGE plpgsql {{ plan_each_call }} AS $$
 DECLARE
     job scoring_private.publications;
     left_out text[];
@@ -127,8 +120,7 @@ END $$;
 
 -- Works a chunk's changes out again, because the terms have changed. For a preview it counts them.
 CREATE OR REPLACE FUNCTION scoring_private.{{ subject }}_compare(chunk scoring_private.tasks) RETURNS void
-LANGUAGE plpgsql
-SET plan_cache_mode = force_custom_plan SET enable_seqscan = off SET enable_mergejoin = off SET jit = off SET enable_nestloop = off AS $$
+LANGUAGE plpgsql {{ plan_each_call }} SET enable_nestloop = off AS $$
 DECLARE
     job scoring_private.publications;
 BEGIN
@@ -151,8 +143,7 @@ BEGIN
 END $$;
 
 CREATE OR REPLACE FUNCTION scoring_private.{{ subject }}_undo_chunk(chunk scoring_private.tasks) RETURNS void
-LANGUAGE plpgsql
-SET plan_cache_mode = force_custom_plan SET enable_seqscan = off SET enable_mergejoin = off SET jit = off AS $$
+LANGUAGE plpgsql {{ plan_each_call }} AS $$
 DECLARE
     job scoring_private.publications;
 BEGIN
@@ -171,7 +162,7 @@ LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM scoring_private.{{ subject }}_undo_chunk(chunk);
     PERFORM scoring_private.finish_task(chunk);
-    IF NOT EXISTS (SELECT FROM scoring_private.tasks WHERE job_id = chunk.job_id AND state IS DISTINCT FROM 'done') THEN
+    IF NOT scoring_private.has_open_task(chunk.job_id) THEN
         PERFORM scoring_private.drop_publication(chunk.job_id);
     END IF;
 END $$;
@@ -179,7 +170,7 @@ END $$;
 -- Gives revisions to a chunk's records that were loaded without any, while triggers were disabled.
 CREATE OR REPLACE FUNCTION scoring_private.{{ subject }}_stamp_chunk(task bigint, try integer) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
-SET plan_cache_mode = force_custom_plan SET enable_seqscan = off SET enable_mergejoin = off SET jit = off AS $$
+{{ plan_each_call }} AS $$
 DECLARE
     chunk constant scoring_private.tasks := scoring_private.held_task(task, try);
 BEGIN

@@ -28,7 +28,7 @@ END $$;
 
 CREATE OR REPLACE FUNCTION scoring_private.{{ subject }}_stale_among(keys text[]) RETURNS text[]
 LANGUAGE plpgsql STABLE
-SET plan_cache_mode = force_custom_plan SET enable_seqscan = off SET enable_mergejoin = off SET jit = off SET enable_hashjoin = off SET enable_material = off AS $$
+{{ plan_each_call }} SET enable_hashjoin = off SET enable_material = off AS $$
 BEGIN
     RETURN ARRAY(SELECT {{ key }} FROM scoring_private.{{ subject }}_stale WHERE {{ key }} = ANY (keys) ORDER BY 1);
 END $$;
@@ -139,7 +139,7 @@ END;
 -- start on them meanwhile. Ranges leave no gap, so they also cover the results of deleted records.
 CREATE OR REPLACE FUNCTION scoring_private.{{ subject }}_cut_ranges(job scoring_private.publications) RETURNS boolean
 LANGUAGE plpgsql
-SET plan_cache_mode = force_custom_plan SET enable_seqscan = off SET enable_mergejoin = off SET jit = off SET enable_bitmapscan = off SET enable_sort = off AS $$
+{{ plan_each_call }} SET enable_bitmapscan = off SET enable_sort = off AS $$
 DECLARE
     above_every_key constant text := repeat(chr(1114111), 101);
     deadline constant timestamptz := clock_timestamp() + interval '50 milliseconds';
@@ -190,7 +190,7 @@ BEGIN
 END $$;
 
 CREATE OR REPLACE FUNCTION scoring_private.{{ subject }}_plan(task scoring_private.tasks, chunk_rows integer)
-RETURNS void LANGUAGE plpgsql SET enable_seqscan = off SET jit = off AS $$
+RETURNS void LANGUAGE plpgsql {{ use_indexes }} AS $$
 DECLARE
     job scoring_private.jobs;
     planned scoring_private.publications;

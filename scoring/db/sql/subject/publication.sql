@@ -3,8 +3,7 @@
 
 -- Allows for some of the deletions and overrides since the job began. Returns whether that was all.
 CREATE OR REPLACE FUNCTION scoring_private.{{ subject }}_catch_up(job scoring_private.publications) RETURNS boolean
-LANGUAGE plpgsql
-SET plan_cache_mode = force_custom_plan SET enable_seqscan = off SET enable_mergejoin = off SET jit = off AS $$
+LANGUAGE plpgsql {{ plan_each_call }} AS $$
 DECLARE
     regraded scoring_private.tasks;
     entry record;

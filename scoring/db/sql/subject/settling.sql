@@ -9,8 +9,7 @@ END;
 
 -- Some records' announced outcomes, by key.
 CREATE OR REPLACE FUNCTION scoring_private.{{ subject }}_outcomes_of(keys text[]) RETURNS jsonb
-LANGUAGE plpgsql STABLE
-SET plan_cache_mode = force_custom_plan SET enable_seqscan = off SET enable_mergejoin = off SET jit = off AS $$
+LANGUAGE plpgsql STABLE {{ plan_each_call }} AS $$
 DECLARE
     terms constant jsonb := scoring_private.{{ subject }}_terms(NULL);
 BEGIN
@@ -22,8 +21,7 @@ END $$;
 
 -- Reports what a policy did to some records, given what `outcomes_of` returned before it.
 CREATE OR REPLACE FUNCTION scoring_private.{{ subject }}_announce(policy text, keys text[], before jsonb)
-RETURNS void LANGUAGE plpgsql
-SET plan_cache_mode = force_custom_plan SET enable_seqscan = off SET enable_mergejoin = off SET jit = off AS $$
+RETURNS void LANGUAGE plpgsql {{ plan_each_call }} AS $$
 DECLARE
     terms constant jsonb := scoring_private.{{ subject }}_terms(NULL);
     batch constant bigint := scoring_private.open_batch('{{ subject }}');
@@ -38,8 +36,7 @@ END $$;
 
 -- Withdraws the results of up to `at_most` deleted records, and returns how many it took.
 CREATE OR REPLACE FUNCTION scoring_private.{{ subject }}_withdraw(at_most integer) RETURNS integer
-LANGUAGE plpgsql
-SET plan_cache_mode = force_custom_plan SET enable_seqscan = off SET enable_mergejoin = off SET jit = off SET enable_nestloop = off AS $$
+LANGUAGE plpgsql {{ plan_each_call }} SET enable_nestloop = off AS $$
 DECLARE
     heard scoring_private.{{ subject }}_withdrawals[] := ARRAY(
         SELECT w FROM scoring_private.{{ subject }}_withdrawals w ORDER BY first_revision LIMIT at_most

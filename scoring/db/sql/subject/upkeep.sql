@@ -5,7 +5,7 @@
 CREATE OR REPLACE FUNCTION scoring_private.{{ subject }}_count_labels(
     model bigint, after_key text, OUT changed bigint, OUT fingerprint numeric, OUT counted_through text
 ) LANGUAGE plpgsql STABLE
-SET plan_cache_mode = force_custom_plan SET enable_seqscan = off SET enable_mergejoin = off SET jit = off SET enable_nestloop = off SET work_mem = '64MB' AS $$
+{{ plan_each_call }} SET enable_nestloop = off SET work_mem = '64MB' AS $$
 BEGIN
     after_key := coalesce(after_key, '');
     SELECT {{ key }} INTO counted_through FROM {{ records }} WHERE {{ key }} > after_key ORDER BY 1 OFFSET 50000 LIMIT 1;
