@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from scoring.enterprise.demo import DEMO
@@ -62,6 +63,10 @@ class Enterprise(Subject):
         from scoring.enterprise.synthetic import generate
 
         return generate(rows, seed)
+
+    def declare_tables(self) -> SubjectTables:
+        import_module("scoring.enterprise.inspection_tables")
+        return self.tables
 
     def study(self, request: Request) -> Study:
         from scoring.enterprise.model.study import study
