@@ -12,6 +12,7 @@ from scoring.report.reasons import recorded
 from scoring.report.snapshot import Snapshot, take_snapshot
 from scoring.report.source import read_drift, read_source
 from scoring.report.studies import read_study
+from scoring.report.warnings import translate_warnings
 from scoring.report.wording import (
     Wording,
     chance,
@@ -23,7 +24,7 @@ from scoring.report.wording import (
     signed,
 )
 
-_FORMATS = (number, signed, percent, chance, change, rounded_down, recorded)
+_FORMATS = (number, signed, percent, chance, change, rounded_down, recorded, translate_warnings)
 
 
 def render(engine: sa.Engine, language: Language) -> str:

@@ -14,10 +14,12 @@ MISSING = "–"
 
 def load_terms(subject: Subject) -> dict[str, list[str]]:
     """What the database calls a thing, and its English and Chinese."""
-    paths = (
-        subject.folder / "report" / "terms.toml",
-        files("scoring.report") / "terms.toml",
-    )
+    return load_wording(subject, "terms.toml")
+
+
+def load_wording(subject: Subject, name: str) -> dict[str, Any]:
+    """The entries of the shared file of this name, and of the subject's own."""
+    paths = (subject.folder / "report" / name, files("scoring.report") / name)
     own, shared = (tomllib.loads(path.read_text(encoding="utf-8")) for path in paths)
     return shared | own
 

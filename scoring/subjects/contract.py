@@ -47,7 +47,7 @@ class Subject(ABC):
 
     @property
     def folder(self) -> Traversable:
-        """Holds `sql/`, and `report/` with `section.html` and `terms.toml`."""
+        """Holds `sql/`, and `report/` with `section.html`, `terms.toml` and `warnings.toml`."""
         return files(f"scoring.{self.name}")
 
     @property

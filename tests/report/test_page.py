@@ -102,11 +102,11 @@ def test_the_chinese_page_has_no_english_of_ours(both):
     both.run_job("score", "enterprise")
     page = report(both.url, "zh")
     assert "行政处罚量" in [row[0] for row in page.rows("drift")]
+    assert "经营状态“某状态”无法识别，按缺失处理" in page.rows("lowest")[1][0]
     for typed in page.all("bdi"):
         typed.children.clear()
-    names = r"scoring survey|scoring(\.| \w+ )\w+|warnings|CatBoost|LightGBM|XGBoost|\w+_\d+"
+    names = r"scoring survey|scoring(\.| \w+ )\w+|CatBoost|LightGBM|XGBoost|\w+_\d+"
     assert re.findall("[a-z]{3,}", re.sub(names, "", page.text)) == []
-    assert "有数据警示" in page.rows("lowest")[1][0]
 
 
 def test_a_snapshot_sees_no_later_write_and_makes_none(sql):
