@@ -11,6 +11,7 @@ from scoring.inference.regression.additive import Additive
 from scoring.learn import TenrepNNRegressor
 from scoring.learn.regression.catalogue import FAMILIES
 from scoring.learn.regression.family import Family, Trial
+from scoring.learn.regression.labels import Labels
 from scoring.learn.regression.residual_network import fit_residual_network
 from scoring.learn.regression.subsets import Cut
 from tests.support.docstrings import check_docstring
@@ -26,7 +27,9 @@ def table(rows, seed=0):
 
 
 def test_it_passes_the_estimator_checks():
-    check_estimator(TenrepNNRegressor(families=["lightgbm", "spline_ridge"], n_subsets=2))
+    excused = {"check_sample_weight_equivalence_on_dense_data": "copies fall into other subsets"}
+    model = TenrepNNRegressor(families=["lightgbm", "spline_ridge"], n_subsets=2)
+    check_estimator(model, expected_failed_checks=excused)
 
 
 def test_reasons_are_a_frame_that_adds_up():
@@ -99,7 +102,7 @@ def test_no_output_of_the_network_falls_when_an_input_rises(seed, families):
     predictions = random.normal(size=(families, 300))
     # The labels ask for a fall, both in one input and along the way.
     labels = np.sin(2 * predictions[0]) + np.tanh(4 * predictions[0]) - predictions[-1] / 2
-    network = fit_residual_network(predictions, labels, True, seed)
+    network = fit_residual_network(predictions, Labels.of(labels), True, seed)
     rises = random.exponential(size=(families, 300)) * (random.random((families, 300)) < 0.4)
     assert np.all(network.corrected(3 * predictions + rises) >= network.corrected(3 * predictions))
 
@@ -108,7 +111,8 @@ def test_no_output_of_the_network_falls_when_an_input_rises(seed, families):
 def test_the_network_corrects_a_bend_that_no_blend_can(monotone):
     truth = np.random.default_rng(0).normal(size=2_000)
     predictions, labels = np.array([truth, truth]), np.tanh(2 * truth)
-    corrected = fit_residual_network(predictions, labels, monotone, 0).corrected(predictions)
+    network = fit_residual_network(predictions, Labels.of(labels), monotone, 0)
+    corrected = network.corrected(predictions)
     line = np.polyval(np.polyfit(truth, labels, 1), truth)
     assert np.std(corrected.mean(axis=0) - labels) < 0.8 * np.std(line - labels)
 

@@ -39,7 +39,9 @@ def test_scikit_learn_checks(estimator, monkeypatch):
     monkeypatch.setattr(classifier, "FOREST_TREES", 8)
     # As with scikit-learn's own TunedThresholdClassifierCV.
     costly = {"check_classifiers_train": "predict follows the costs, and not the likelier class"}
-    excused = costly if isinstance(estimator, CostSensitiveForest) else None
+    excused = costly if isinstance(estimator, CostSensitiveForest) else {}
+    for data in ("dense", "sparse"):
+        excused[f"check_sample_weight_equivalence_on_{data}_data"] = "copies fall into other folds"
     check_estimator(estimator, on_skip=None, expected_failed_checks=excused)
 
 
@@ -149,3 +151,26 @@ def test_the_forests_calibrated_threshold_flags_what_its_vote_does():
 def test_a_wrong_parameter_is_named(estimator, complaint):
     with pytest.raises(ScoringError, match=complaint):
         estimator.fit(*frame(100, 0))
+
+
+@pytest.mark.parametrize("member", [*MEMBERS, "forest", "sampled"])
+def test_ranking_and_probabilities_follow_the_heavy_rows(member, monkeypatch):
+    random = np.random.default_rng(0)
+    X, is_new = random.normal(size=(9_000, 2)), np.arange(9_000) % 3 == 0
+    y = random.logistic(size=9_000) < np.where(is_new, 2 * X[:, 0] - 3, -2 * X[:, 0] - 1)
+    model = clone(QUICK[member != "forest"])
+    if member == "sampled":
+        monkeypatch.setattr(classifier, "_ROWS_OF_A_CLASS", (900, 900))
+    elif member != "forest":
+        model.set_params(members=[member])
+    model.fit(X[:6_000], y[:6_000], sample_weight=np.where(is_new[:6_000], 50, 0.05))
+    probabilities, labels = model.predict_proba(X[6_000::3])[:, 1], y[6_000::3]
+    assert roc_auc_score(labels, probabilities) > 0.7
+    assert probabilities.mean() == pytest.approx(labels.mean(), rel=0.25)
+
+
+@pytest.mark.parametrize("estimator", QUICK, ids=lambda estimator: type(estimator).__name__)
+def test_a_weight_of_0_leaves_a_row_out(estimator):
+    X, y = frame(900, 0)
+    weighted = clone(estimator).fit(X, y, sample_weight=3.0 * (np.arange(900) >= 300))
+    assert pack(weighted.blend_) == pack(clone(estimator).fit(X[300:], y[300:]).blend_)

@@ -101,7 +101,7 @@ def rows():
 
 @pytest.mark.parametrize("sampler", SAMPLERS)
 def test_each_sampler_reaches_the_ratio_and_keeps_real_gaps(rows, sampler):
-    matrix, labels = resample(*rows, sampler, 4, seed=0)
+    matrix, labels, weights = resample(*rows, np.where(rows[1], 3.0, 1), sampler, 4, seed=0)
     counts = labels.sum(), (~labels).sum()
     if sampler in ("random_under", "near_miss", "cluster_centroids"):
         assert counts == (50, 200)
@@ -110,11 +110,12 @@ def test_each_sampler_reaches_the_ratio_and_keeps_real_gaps(rows, sampler):
     else:
         assert counts == (pytest.approx(50 if sampler == "none" else 250, abs=10), 1000)
     np.testing.assert_array_equal(matrix[labels][:50], rows[0][:50])
+    np.testing.assert_array_equal(weights, np.where(labels, 3, 1))
 
 
 def test_a_sampler_that_cannot_work_says_what_to_do(rows):
     with pytest.raises(SamplerError, match="Choose another sampler"):
-        resample(rows[0][49:], rows[1][49:], "smote", 2, seed=0)
+        resample(rows[0][49:], rows[1][49:], np.ones(1001), "smote", 2, seed=0)
 
 
 @pytest.mark.parametrize(("costs", "cost"), [("imbalance", 20), (7.5, 7.5), ("none", 1)])

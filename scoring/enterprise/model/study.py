@@ -20,8 +20,8 @@ from scoring.learn.bootstrap import paired_bootstrap
 from scoring.learn.regression import baselines
 from scoring.learn.regression.adjusting import out_of_fold
 from scoring.learn.regression.catalogue import FAMILIES
+from scoring.learn.regression.labels import Labels, hashed_keys
 from scoring.learn.regression.residual_network import fit_residual_network
-from scoring.learn.regression.subsets import hashed_keys
 from scoring.learn.regression.tenrep import TenrepNNRegressor
 from scoring.progress import Progress, within
 from scoring.subjects.modelling import Finding, Request, Study
@@ -95,10 +95,11 @@ def _comparisons(
     learners, mean, scale = ensemble.learners, ensemble.label_mean, ensemble.label_scale
     known, unknown = learners.encoding.transform(firms.table), learners.encoding.transform(test)
     # Second layers work in standard units, and like ours learn from out-of-fold predictions.
-    outside = paper.cut_.outside(hashed_keys(firms.keys[used]))
+    keys = hashed_keys(firms.keys[used])
+    outside = paper.cut_.outside(keys)
     _, unseen_means = out_of_fold(learners, known[used], outside)
     means = learners.evaluate(unknown).mean(axis=1)
-    standard_labels = (firms.labels[used] - mean) / scale
+    standard_labels = Labels((firms.labels[used] - mean) / scale, np.ones(len(keys)), keys)
     in_sample = fit_residual_network(
         learners.evaluate(known[used]).mean(axis=1), standard_labels, False, seed
     )

@@ -16,6 +16,7 @@ from scoring.inference.arrays import Floats, Mask
 from scoring.inference.rare.blend import Blend, to_probability
 from scoring.learn.rare.splits import Groups, number_groups
 from scoring.learn.tables import read_table, reasons_frame
+from scoring.learn.weights import read_weights
 from scoring.progress import Progress
 
 
@@ -65,15 +66,24 @@ class RareClassifier(ClassifierMixin, BaseEstimator):
         tags.classifier_tags.multi_class = False
         return tags
 
-    def _read_labels(self, targets: NDArray[Any], groups: ArrayLike | None) -> tuple[Mask, Groups]:
-        """Which rows are events, and each row's group. Sets `classes_`."""
+    def _read_labels(
+        self, targets: NDArray[Any], groups: ArrayLike | None, sample_weight: ArrayLike | None
+    ) -> tuple[NDArray[np.intp], Mask, Groups, Floats]:
+        """The rows that have a weight; which of them are events, their groups and their weights.
+
+        Sets `classes_`.
+        """
         check_classification_targets(targets)
-        self.classes_, codes = np.unique(targets, return_inverse=True)
+        rows, weights = read_weights(sample_weight, len(targets))
+        self.classes_, codes = np.unique(targets[rows], return_inverse=True)
         if len(self.classes_) == 1:
-            raise ScoringError("y has one class. Give rows of both classes.")
+            raise ScoringError("y has one class. Give rows of both classes, with weights above 0.")
         if len(self.classes_) > 2:
             raise ScoringError("Only binary classification is supported. Give y two classes.")
-        return codes == 1, number_groups(groups, codes == 1)
+        if groups is not None and np.shape(groups) != targets.shape:
+            raise ScoringError(f"There are {len(targets)} rows: give one group for each.")
+        numbers = number_groups(rows if groups is None else np.asarray(groups)[rows], codes == 1)
+        return rows, codes == 1, numbers, weights
 
     def _read(self, X: Any) -> pa.Table:
         check_is_fitted(self, "blend_")

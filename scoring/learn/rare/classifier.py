@@ -80,8 +80,8 @@ class RareEventClassifier(RareClassifier):
         For each member: `member` (its name), `weight`, `share` (of the blend's spread), and its
         out-of-fold `auc` and `average_precision`.
     validation_ : Validation
-        The `labels` and out-of-fold `probabilities` of the training rows. A row that was not
-        sampled has the probability of one of its class that was.
+        The `labels` and out-of-fold `probabilities` of the training rows that have a weight. A row
+        that was not sampled has the probability of one of its class that was.
     blend_ : Blend
         The fitted model as plain arrays, as the service stores it.
     n_features_in_ : int
@@ -123,27 +123,32 @@ class RareEventClassifier(RareClassifier):
         y: ArrayLike,
         groups: ArrayLike | None = None,
         progress: Progress | None = None,
+        sample_weight: ArrayLike | None = None,
     ) -> Self:
         """Fit the model to the rows of `X` and their labels `y`.
 
         Rows that share a value of `groups`, such as the patents of one family, are never split
         between fitting and validation. `progress` is called with the share of the work done.
+        `sample_weight` says how much each row counts: only the ratios matter, and a row of weight 0
+        is left out. The probabilities are calibrated to the weighted rows.
         """
         self._check_parameters()
         table, sparse_columns, targets = self._read_training(X, y)
-        labels, numbers = self._read_labels(targets, groups)
+        rows, labels, numbers, weights = self._read_labels(targets, groups, sample_weight)
+        if len(rows) < len(table):
+            table, sparse_columns = table.take(rows), sparse_columns[rows]
         random = np.random.default_rng(self._draw_seed())
-        sample = ClassSample.draw(labels, numbers, _most_rows(table), random)
+        sample = ClassSample.draw(labels, numbers, weights, _most_rows(table), random)
         design = Design.of(table.take(sample.rows), sparse_columns[sample.rows])
         # BLAS rounds its sums differently on several threads, which would change the model.
         with threadpool_limits(1, user_api="blas"):
             fitted = self._fit_members(
-                design, labels[sample.rows], numbers[sample.rows], random, progress
+                design, labels[sample.rows], numbers[sample.rows], sample.weights, random, progress
             )
             self.blend_, self._sparse_weights = _assemble(fitted, table, sample.correction)
         probabilities = to_probability(sample.to_every_row(fitted.log_odds) + sample.correction)
         self.validation_ = Validation(labels, probabilities)
-        self.threshold_ = youden_of_calibrated(labels, probabilities)
+        self.threshold_ = youden_of_calibrated(labels, probabilities, weights)
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -203,6 +208,7 @@ class RareEventClassifier(RareClassifier):
         design: Design,
         labels: Mask,
         groups: Groups,
+        row_weights: Floats,
         random: np.random.Generator,
         progress: Progress | None,
     ) -> "_FittedMembers":
@@ -214,14 +220,15 @@ class RareEventClassifier(RareClassifier):
 
         def task_on(is_used: Mask, trees: int) -> MemberFit:
             worded = design.with_words(texts, is_used, labels)
-            return MemberFit(worded, labels, groups, np.flatnonzero(is_used), _seed(random), trees)
+            rows = np.flatnonzero(is_used)
+            return MemberFit(worded, labels, groups, row_weights, rows, _seed(random), trees)
 
         whole = task_on(everything, FOREST_TREES)
         names, folds = self._usable_members(whole.design), self._folds(labels, groups, random)
         step = Steps((len(folds) + 1) * max(len(names), 1), progress)
         predictions = self._out_of_fold(task_on, names, folds, step)
-        weights = fit_blend(predictions, labels)
-        slope, intercept = fit_sigmoid(predictions @ weights, labels)
+        weights = fit_blend(predictions, labels, row_weights)
+        slope, intercept = fit_sigmoid(predictions @ weights, labels, row_weights)
         weights *= slope
         spreads = weights * predictions.std(axis=0)
         self.members_ = [
@@ -229,7 +236,7 @@ class RareEventClassifier(RareClassifier):
                 "member": name,
                 "weight": float(weight),
                 "share": float(spread / spreads.sum()) if spread else 0.0,
-                **ranking_metrics(labels, column),
+                **ranking_metrics(labels, column, row_weights),
             }
             for name, weight, spread, column in zip(
                 names, weights, spreads, predictions.T, strict=True

@@ -1,7 +1,7 @@
 """A forest in which a missed positive costs `cost` times as much as a false alarm.
 
-The trees are bagged here, and not by scikit-learn's forests, because those apply weights by
-changing the bootstrap draw. The recipe needs a uniform draw and weights in the Gini impurity.
+The trees are bagged here, and not by scikit-learn's forests, because those would apply the costs
+by changing the bootstrap draw. The recipe needs them in the Gini impurity.
 """
 
 from collections.abc import Callable, Collection
@@ -96,15 +96,20 @@ def grow_forest(
     *,
     trees: int,
     seed: int,
+    weights: Floats | None = None,
     max_leaves: int | None = None,
     n_jobs: int | None = None,
     after_tree: Callable[[], None] = lambda: None,
 ) -> GrownForest:
-    """Trees on uniform bootstrap draws, with every feature open to every split."""
+    """Trees on bootstrap draws, with every feature open to every split.
+
+    The draws follow the rows' `weights`, since a tree with pure leaves would ignore them otherwise.
+    """
     rows = len(labels)
+    chances = None if weights is None or np.ptp(weights) == 0 else weights / weights.sum()
 
     def grow(tree_seed: int) -> tuple[Mask, Trees, Floats]:
-        draws = np.bincount(np.random.default_rng(tree_seed).integers(rows, size=rows), None, rows)
+        draws = np.bincount(np.random.default_rng(tree_seed).choice(rows, rows, p=chances), None, rows)
         return draws == 0, *grow_tree(matrix, labels, draws, costs, tree_seed, max_leaves)
 
     seeds = np.random.default_rng(seed).integers(2**31, size=trees).tolist()

@@ -131,20 +131,25 @@ class CostSensitiveForest(RareClassifier):
         y: ArrayLike,
         groups: ArrayLike | None = None,
         progress: Progress | None = None,
+        sample_weight: ArrayLike | None = None,
     ) -> Self:
         """Fit the model to the rows of `X` and their labels `y`.
 
         Rows that share a value of `groups`, such as the patents of one family, are never split
         between fitting and validation. `progress` is called with the share of the work done.
+        `sample_weight` says how much each row counts: only the ratios matter, and a row of weight 0
+        is left out. The probabilities are calibrated to the weighted rows.
         """
         self._check_parameters()
         table, targets = read_training_table(self, X, y, min_rows=2)
-        labels, numbers = self._read_labels(targets, groups)
+        rows, labels, numbers, weights = self._read_labels(targets, groups, sample_weight)
+        table = table.take(rows)
         seed, design = self._draw_seed(), Design.of(table)
         is_validation = draw_fifth(labels, numbers, np.random.default_rng(seed))
         trials = Trials(
             design.matrix,
             labels,
+            weights,
             is_validation,
             self.n_estimators,
             seed,
@@ -162,7 +167,7 @@ class CostSensitiveForest(RareClassifier):
             self.oob_auc_ = ranking_metrics(sampled, forest.out_of_bag[has_estimate])["auc"]
 
         log_odds = vote_log_odds(forest.shares(design.matrix[is_validation]))
-        slope, intercept = fit_sigmoid(log_odds, labels[is_validation])
+        slope, intercept = fit_sigmoid(log_odds, labels[is_validation], weights[is_validation])
         self.blend_ = design.blend(table, intercept, [TreeTerm(forest.trees, True, slope)])
         even = vote_log_odds(weigh(np.array(HALF), 1 / forest.costs.vote))
         self.threshold_ = float(to_probability(intercept + slope * even))
@@ -201,13 +206,14 @@ class CostSensitiveForest(RareClassifier):
 
     def _best(self, trials: Trials, step: str, candidates: Mapping[Any, tuple], metric: str) -> Any:
         labels, rows = trials.labels[trials.is_validation], trials.matrix[trials.is_validation]
-        results = {}
+        weights, results = trials.weights[trials.is_validation], {}
         for candidate, settings in candidates.items():
             try:
                 votes = trials.forest(*settings).votes(rows)
             except SamplerError:
                 continue
-            metrics = ranking_metrics(labels, votes) | decision_metrics(labels, votes >= HALF)
+            metrics = ranking_metrics(labels, votes, weights)
+            metrics |= decision_metrics(labels, votes >= HALF, weights)
             self.trials_.append({"step": step, "candidate": candidate, **metrics})
             results[candidate] = metrics[metric]
         # If the sampler failed every time, the final fit says why.

@@ -46,6 +46,7 @@ class MemberFit:
     design: Design
     labels: Mask
     groups: Groups
+    weights: Floats
     rows: Rows
     seed: int
     # The size of a forest.
@@ -86,6 +87,7 @@ def _cost_forest(task: MemberFit) -> Member:
         Costs.at(STAGES, 2.0),
         trees=task.trees // 2,
         seed=task.seed,
+        weights=task.weights[rows],
         max_leaves=48,
     )
     return TreeTerm(forest.trees, is_vote=True)
@@ -103,7 +105,8 @@ def _balanced_ensemble(task: MemberFit) -> Member:
             max_features=0.5, max_leaf_nodes=128, random_state=task.seed + number
         )
         labels = task.labels[rows]
-        tree.fit(task.design.matrix[rows], labels, np.where(labels, size / len(positives), 1.0))
+        balance = np.where(labels, size / len(positives), 1.0)
+        tree.fit(task.design.matrix[rows], labels, task.weights[rows] * balance)
         trees.append(export_trees(tree))
     return TreeTerm(mean_trees(trees), is_vote=True)
 
@@ -112,7 +115,9 @@ def _boosting(task: MemberFit, rounds: int, **settings: Any) -> Member:
     rows, share = task.draw(task.enough_negatives)
     settings |= {"objective": "binary", "seed": task.seed, "verbose": -1}
     settings |= {"num_threads": 1, "deterministic": True, "force_col_wise": True}
-    data = lightgbm.Dataset(task.design.matrix[rows], task.labels[rows], params=settings)
+    data = lightgbm.Dataset(
+        task.design.matrix[rows], task.labels[rows], weight=task.weights[rows], params=settings
+    )
     booster = lightgbm.train(settings, data, rounds, keep_training_booster=True)
     return TreeTerm(export_trees(booster).scaled(1.0, np.log(share)), is_vote=False)
 
@@ -121,7 +126,7 @@ def _linear(task: MemberFit) -> Member:
     """Remembers even the words of a single positive, which is what finds its continuations."""
     scales = np.ones(task.design.linear.shape[1])
     scales[task.design.lone_tokens] = 1 / LONE_SCALE
-    return _logistic(task, scales, np.ones(len(task.rows)), strength=3.0)
+    return _logistic(task, scales, task.weights[task.rows], strength=3.0)
 
 
 def _evidence_linear(task: MemberFit) -> Member:
@@ -129,7 +134,7 @@ def _evidence_linear(task: MemberFit) -> Member:
     labels, first = task.labels[task.rows], task.design.first_token
     # A group counts once in each class, so that one large family cannot set the weights.
     parts = 2 * task.groups[task.rows] + labels
-    weights = 1 / np.bincount(parts)[parts]
+    weights = task.weights[task.rows] / np.bincount(parts)[parts]
     # As in naive-Bayes SVM: a token is penalised less the more it favours one class.
     has_token = task.design.linear.astype(bool)[task.rows]
     in_positives = (weights * labels) @ has_token

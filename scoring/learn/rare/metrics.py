@@ -21,12 +21,13 @@ class OperatingPoints:
     false_alarms: Floats
 
     @classmethod
-    def of(cls, labels: Mask, scores: Floats) -> "OperatingPoints":
+    def of(cls, labels: Mask, scores: Floats, weights: Floats | int = 1) -> "OperatingPoints":
         distinct, position = np.unique(scores, return_inverse=True)
         # Half-way between two scores, where rounding cannot move a row across.
         thresholds = np.r_[0.0, (distinct[1:] + distinct[:-1]) / 2, 1.0][::-1]
         hits, false_alarms = (
-            np.r_[0, np.cumsum(np.bincount(position, side)[::-1])] for side in (labels, ~labels)
+            np.r_[0, np.cumsum(np.bincount(position, side * weights)[::-1])]
+            for side in (labels, ~labels)
         )
         return cls(thresholds, hits, false_alarms)
 
@@ -40,7 +41,7 @@ class OperatingPoints:
 
     def youden(self) -> float:
         """The highest threshold that maximises sensitivity + specificity."""
-        # Whole numbers, so that ties are exact.
+        # Without weights these are whole numbers, so that ties are exact.
         index = self.hits * self.false_alarms[-1] - self.false_alarms * self.hits[-1]
         return float(self.thresholds[np.argmax(index)])
 
@@ -56,23 +57,27 @@ class OperatingPoints:
         return float(np.diff(self.sensitivity) @ precision)
 
 
-def ranking_metrics(labels: Mask, scores: Floats) -> dict[str, float]:
-    points = OperatingPoints.of(labels, scores)
+def ranking_metrics(labels: Mask, scores: Floats, weights: Floats | int = 1) -> dict[str, float]:
+    points = OperatingPoints.of(labels, scores, weights)
     return {"auc": points.auc(), "average_precision": points.average_precision()}
 
 
-def decision_metrics(labels: Mask, flags: Mask) -> dict[str, float]:
+def decision_metrics(labels: Mask, flags: Mask, weights: Floats | int = 1) -> dict[str, float]:
     """Needs both classes. Precision is left out when nothing is flagged."""
-    sensitivity, specificity = flags[labels].mean(), 1 - flags[~labels].mean()
+
+    def share(of: Mask, among: Mask | bool = True) -> float:
+        return np.average(of, weights=np.ones(len(of)) * among * weights)
+
+    sensitivity, specificity = share(flags, labels), 1 - share(flags, ~labels)
     metrics = {
-        "accuracy": (flags == labels).mean(),
+        "accuracy": share(flags == labels),
         "sensitivity": sensitivity,
         "specificity": specificity,
         "g_mean": np.sqrt(sensitivity * specificity),
-        "flagged_share": flags.mean(),
+        "flagged_share": share(flags),
     }
     if flags.any():
-        metrics["precision"] = labels[flags].mean()
+        metrics["precision"] = share(labels, flags)
     return {name: float(value) for name, value in metrics.items()}
 
 

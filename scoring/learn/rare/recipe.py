@@ -11,6 +11,9 @@ from scoring.learn.rare.sampling import resample
 # The paper's three derived cost matrices, after the matrix of equal costs.
 COST_RULES = ("none", "imbalance", "youden", "equal_error")
 
+# Rows, their labels and their weights.
+_Sample = tuple[Floats, Mask, Floats]
+
 
 @dataclass
 class Trials:
@@ -21,19 +24,22 @@ class Trials:
 
     matrix: Floats
     labels: Mask
+    weights: Floats
     is_validation: Mask
     trees: int
     seed: int
     n_jobs: int | None
     after_tree: Callable[[], None]
     stages: Collection[str] = STAGES
-    _last_sample: dict[tuple, tuple[Floats, Mask]] = field(default_factory=dict, init=False)
+    _last_sample: dict[tuple, _Sample] = field(default_factory=dict, init=False)
     _blind: dict[tuple, GrownForest] = field(default_factory=dict, init=False)
 
-    def sample(self, sampler: str, ratio: float) -> tuple[Floats, Mask]:
+    def sample(self, sampler: str, ratio: float) -> _Sample:
         if (sampler, ratio) not in self._last_sample:
             rows = ~self.is_validation
-            sample = resample(self.matrix[rows], self.labels[rows], sampler, ratio, self.seed)
+            sample = resample(
+                self.matrix[rows], self.labels[rows], self.weights[rows], sampler, ratio, self.seed
+            )
             self._last_sample = {(sampler, ratio): sample}
         return self._last_sample[sampler, ratio]
 
@@ -51,18 +57,22 @@ class Trials:
         if costs == "none":
             return 1.0
         if costs == "imbalance":
-            labels = self.labels[~self.is_validation]
-            return float((~labels).sum() / labels.sum())
-        shares = self.forest(sampler, ratio).shares(self.matrix[self.is_validation])
-        points = OperatingPoints.of(self.labels[self.is_validation], shares)
+            weights = self.weights * ~self.is_validation
+            return float(weights[~self.labels].sum() / weights[self.labels].sum())
+        rows = self.is_validation
+        shares = self.forest(sampler, ratio).shares(self.matrix[rows])
+        points = OperatingPoints.of(self.labels[rows], shares, self.weights[rows])
         return cost_of(points.youden() if costs == "youden" else points.equal_error())
 
     def _grow(self, sampler: str, ratio: float, cost: float) -> GrownForest:
+        matrix, labels, weights = self.sample(sampler, ratio)
         return grow_forest(
-            *self.sample(sampler, ratio),
+            matrix,
+            labels,
             Costs.at(self.stages, cost),
             trees=self.trees,
             seed=self.seed,
+            weights=weights,
             n_jobs=self.n_jobs,
             after_tree=self.after_tree,
         )

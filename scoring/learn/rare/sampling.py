@@ -32,18 +32,19 @@ class SamplerError(ScoringError):
 
 
 def resample(
-    matrix: Floats, labels: Mask, sampler: str, ratio: float, seed: int
-) -> tuple[Floats, Mask]:
+    matrix: Floats, labels: Mask, weights: Floats, sampler: str, ratio: float, seed: int
+) -> tuple[Floats, Mask, Floats]:
     """The rows, resampled to `ratio` negatives for each positive unless they have fewer already.
 
     Distances are taken between standardised rows with medians in the gaps. Real rows come back
-    with their own values, missing ones included.
+    with their own values and weights, missing values included. A row that a sampler makes up has
+    the mean weight of its class.
     """
     positives, negatives = int(labels.sum()), int((~labels).sum())
     fewer = {0: max(1, round(positives * ratio))}
     more = {1: int(negatives / ratio)}
     if sampler == "none" or (sampler not in WITHOUT_RATIO and more[1] <= positives):
-        return matrix, labels
+        return matrix, labels, weights
     neighbours = min(5, positives - 1)
     clusters = MiniBatchKMeans(init="random", n_init=1, batch_size=4096, random_state=seed)
     chosen = {
@@ -68,10 +69,12 @@ def resample(
             "Choose another sampler, or label more rows."
         ) from error
     if hasattr(chosen, "sample_indices_"):
-        return matrix[chosen.sample_indices_], labels[chosen.sample_indices_]
+        kept = chosen.sample_indices_
+        return matrix[kept], labels[kept], weights[kept]
     rows = scaler.inverse_transform(rows)
+    new_weights = np.where(classes == 1, weights[labels].mean(), weights[~labels].mean())
     if sampler == "cluster_centroids":
-        rows[classes == 1] = matrix[labels]
+        rows[classes == 1], new_weights[classes == 1] = matrix[labels], weights[labels]
     else:
-        rows[: len(matrix)] = matrix
-    return rows, np.asarray(classes == 1)
+        rows[: len(matrix)], new_weights[: len(matrix)] = matrix, weights
+    return rows, np.asarray(classes == 1), new_weights

@@ -1,25 +1,23 @@
 """Splits that keep every group on one side, and samples of large classes."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from scipy.special import logit
 
 from scoring.errors import ScoringError
 from scoring.inference.arrays import Floats, Mask
+from scoring.learn.weights import weights_in_sample
 
 # Each row's group, numbered from 0.
 Groups = NDArray[np.int64]
 
 
-def number_groups(groups: ArrayLike | None, labels: Mask) -> Groups:
+def number_groups(groups: NDArray[Any], labels: Mask) -> Groups:
     """Each row's group as a number. Each class must be in at least two groups."""
-    numbers = np.arange(len(labels))
-    if groups is not None:
-        numbers = np.unique(np.asarray(groups), return_inverse=True)[1]
-    if numbers.shape != labels.shape:
-        raise ScoringError(f"There are {len(labels)} rows: give one group for each.")
+    numbers = np.unique(groups, return_inverse=True)[1]
     if groups_in_rarer_class(labels, numbers) < 2:
         raise ScoringError(
             "One class has 1 sample or group, which leaves none for validation. Label more rows."
@@ -62,21 +60,32 @@ class ClassSample:
 
     labels: Mask
     rows: NDArray[np.intp]
+    # Those of the sampled rows.
+    weights: Floats
+    # What to add to log-odds that are calibrated on the sample, to suit all the rows.
+    correction: float
 
     @classmethod
     def draw(
-        cls, labels: Mask, groups: Groups, most: int, random: np.random.Generator
+        cls, labels: Mask, groups: Groups, weights: Floats, most: int, random: np.random.Generator
     ) -> "ClassSample":
-        drawn = [random.permutation(np.flatnonzero(side))[:most] for side in (labels, ~labels)]
-        rows = np.sort(np.concatenate(drawn))
+        """Within its class, a heavier row is likelier to be drawn."""
+        drawn = np.zeros(len(labels))
+        for side in (labels, ~labels):
+            members = random.permutation(np.flatnonzero(side))
+            priorities = np.arange(1, len(members) + 1) / len(members) / weights[members]
+            order = np.argsort(priorities, kind="stable")
+            kept = members[order[:most]]
+            drawn[kept] = weights[kept]
+            if len(kept) < len(members):
+                standing_for = weights_in_sample(weights[kept], priorities[order[most]])
+                drawn[kept] = standing_for * (weights[kept].mean() / standing_for.mean())
+        rows = np.flatnonzero(drawn)
         # A class that is nearly all one group could lose its others, and folds need two.
-        has_enough = groups_in_rarer_class(labels[rows], groups[rows]) >= 2
-        return cls(labels, rows if has_enough else np.arange(len(labels)))
-
-    @property
-    def correction(self) -> float:
-        """What to add to log-odds that are calibrated on the sample, to suit all the rows."""
-        return float(logit(self.labels.mean()) - logit(self.labels[self.rows].mean()))
+        if groups_in_rarer_class(labels[rows], groups[rows]) < 2:
+            return cls(labels, np.arange(len(labels)), weights, 0.0)
+        whole, sampled = (logit(np.average(labels, weights=each)) for each in (weights, drawn))
+        return cls(labels, rows, drawn[rows], float(whole - sampled))
 
     def to_every_row(self, values: Floats) -> Floats:
         """The sampled rows' values, repeated within each class to fill the rows left out."""

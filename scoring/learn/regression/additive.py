@@ -11,6 +11,7 @@ from scipy.special import ndtr
 from scoring.inference.arrays import Floats
 from scoring.inference.curve import Curve, Curves
 from scoring.inference.regression.additive import Additive
+from scoring.learn.regression.labels import Labels
 
 MAX_INNER_KNOTS = 8
 MAX_TERMS = 600
@@ -68,12 +69,12 @@ def varying_columns(matrix: Floats) -> list[int]:
 
 
 def fit_additive(
-    matrix: Floats, labels: Floats, penalty: float, directions: Mapping[int, int]
+    matrix: Floats, labels: Labels, penalty: float, directions: Mapping[int, int]
 ) -> Additive:
     """`directions` gives, by column, 1 for a curve that never falls and -1 for the opposite."""
     columns = varying_columns(matrix)
     if not columns:
-        return Additive(float(labels.mean()), ())
+        return Additive(float(labels.mean(labels.values)), ())
     inner_knots = int(np.clip(MAX_TERMS // len(columns) - 4, 0, MAX_INNER_KNOTS))
     terms = [
         _Terms.fit(matrix, column, MAX_INNER_KNOTS if column in directions else inner_knots)
@@ -87,10 +88,11 @@ def fit_additive(
     for start in range(0, len(matrix), BATCH_ROWS):
         rows = slice(start, start + BATCH_ROWS)
         batch = np.asfortranarray(matrix[rows])
-        design = np.vstack([*(term.design(batch) for term in terms), labels[rows]])
+        design = np.vstack([*(term.design(batch) for term in terms), labels.values[rows]])
+        sums += design @ labels.weights[rows]
+        design *= np.sqrt(labels.weights[rows])
         products += design @ design.T
-        sums += design.sum(axis=1)
-    products -= np.outer(sums, sums) / len(matrix)
+    products -= np.outer(sums, sums) / labels.weights.sum()
     gram = products[:-1, :-1] + penalty * np.eye(sum(sizes))
     coefficients = _solve_with_signs(gram, products[:-1, -1], np.concatenate(signs))
 
@@ -99,7 +101,7 @@ def fit_additive(
         for term, of_column in zip(terms, np.split(coefficients, np.cumsum(sizes)), strict=False)
     )
     effects = Additive(0.0, curves).evaluate(matrix)
-    return Additive(float((labels - effects).mean()), curves)
+    return Additive(float(labels.mean(labels.values - effects)), curves)
 
 
 def _solve_with_signs(gram: Floats, moments: Floats, signs: Floats) -> Floats:

@@ -22,17 +22,17 @@ from scoring.inference.tables.encoding import BATCH_ROWS, TableEncoding
 from scoring.learn.regression import budget
 from scoring.learn.regression.conformal import fit_spread
 from scoring.learn.regression.family import Family, Parameters
+from scoring.learn.regression.labels import Labels, Sampler
 from scoring.learn.regression.residual_network import fit_residual_network
 from scoring.learn.regression.search import Standing, rank_families, tune
 from scoring.learn.regression.subsets import (
     Cut,
-    Keys,
     Subsets,
     fit_monotone_parts,
-    lots,
     without_columns,
 )
 from scoring.learn.regression.views import fit_views
+from scoring.learn.weights import deviation
 from scoring.progress import Progress, within
 
 
@@ -58,30 +58,28 @@ class Adjusting:
     def __init__(
         self,
         table: pa.Table,
-        labels: Floats,
-        keys: Keys,
+        labels: Labels,
         settings: Settings,
         earlier: tuple[Ensemble, Cut] | None = None,
     ) -> None:
-        self._table, self._keys, self._settings = table, keys, settings
+        self._table, self._settings = table, settings
         self._earlier = earlier[0] if earlier else None
-        # Any sample is the first rows in this order, so a larger one holds every smaller one.
-        self._order = np.argsort(lots(keys, settings.seed, 0), kind="stable")
+        self._sampler = Sampler(labels, 2 * settings.subset_count, settings.seed, 0)
         self._subsets: dict[int, Subsets] = {}
         if earlier:
             ensemble, self.cut = earlier
             self._encoding = ensemble.learners.encoding
             self._mean, self._scale = ensemble.label_mean, ensemble.label_scale
-            if not self.cut.suits(keys):
+            if not self.cut.suits(labels.keys):
                 raise ScoringError("Too few labels are left to refit single learners. Train anew.")
         else:
-            smallest_sample = keys[self._order[: budget.LEAST_ROWS]]
+            smallest_sample = labels.keys[self._sampler.rows(budget.LEAST_ROWS)]
             self.cut = Cut.draw(
                 smallest_sample, settings.subset_kind, settings.subset_count, settings.seed
             )
             self._encoding = TableEncoding.fit(table)
-            self._mean, self._scale = float(labels.mean()), float(labels.std()) or 1.0
-        self._labels = (labels - self._mean) / self._scale
+            self._mean = float(labels.mean(labels.values))
+            self._scale = deviation(labels.values, labels.weights) or 1.0
         self._directions = _column_directions(self._encoding, settings.monotone)
 
     def rank(self, candidates: Sequence[Family], progress: Progress) -> list[Standing]:
@@ -96,7 +94,7 @@ class Adjusting:
         limit = budget.training_rows(
             self._settings.seconds, families, self._views, self.cut.subsets
         )
-        return self._order[:limit]
+        return self._sampler.rows(limit)
 
     def fit(
         self,
@@ -127,7 +125,7 @@ class Adjusting:
         progress(0.93)
         network = fit_residual_network(predictions, labels, self._settings.monotone_network, seed)
         progress(0.97)
-        errors = labels - network.corrected(predictions).mean(axis=0)
+        errors = labels.less(network.corrected(predictions).mean(axis=0))
         spread = fit_spread(subsets.encoded[rows], errors, seed)
         progress(1)
         weights, intercept = network.linear_form(predictions)
@@ -137,25 +135,30 @@ class Adjusting:
     def _views(self) -> Views:
         if self._earlier:
             return self._earlier.learners.views
-        rows = self._order[: budget.MAX_SEARCH_ROWS]
+        rows, labels = self._draw(budget.MAX_SEARCH_ROWS)
         free = without_columns(self._encoding.transform(self._table.take(rows)), self._directions)
-        return fit_views(self._encoding, free, self._labels[rows])
+        return fit_views(self._encoding, free, labels)
 
     def _search_subsets(self, candidates: Sequence[Family]) -> Subsets:
         seconds = self._settings.seconds
         limit = budget.search_rows(seconds, candidates, self._views, self.cut.subsets)
-        return self._sample(min(limit, len(self._labels)))
+        return self._sample(len(self._sampler.rows(limit)))
+
+    def _draw(self, size: int) -> tuple[NDArray[np.intp], Labels]:
+        """A sample's rows, and their labels in standard units."""
+        rows, labels = self._sampler.draw(size)
+        return rows, replace(labels, values=(labels.values - self._mean) / self._scale)
 
     def _sample(self, size: int) -> Subsets:
-        """The subsets of the first `size` rows.
+        """The subsets of a sample of `size` rows.
 
         The last sample is kept. If the search used as many rows as training does, the learners that
         it fitted are then not fitted again.
         """
         if size not in self._subsets:
-            rows, settings = self._order[:size], self._settings
-            encoded, labels = self._encoding.transform(self._table.take(rows)), self._labels[rows]
-            outside = self.cut.outside(self._keys[rows])
+            (rows, labels), settings = self._draw(size), self._settings
+            encoded = self._encoding.transform(self._table.take(rows))
+            outside = self.cut.outside(labels.keys)
             parts: tuple[Additive, ...] = (
                 self._earlier.learners.monotone_parts
                 if self._earlier

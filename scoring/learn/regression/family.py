@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from scoring.inference.arrays import Floats
 from scoring.inference.regression.learners import Form
 from scoring.inference.regression.views import View
+from scoring.learn.regression.labels import Labels
 
 Parameters = dict[str, float]
 
@@ -15,10 +16,18 @@ class LearnerFit:
     """One subset to learn from, and the rows outside it, on which a learner may stop early."""
 
     X: Floats
-    y: Floats
+    labels: Labels
     X_outside: Floats
-    y_outside: Floats
+    labels_outside: Labels
     seed: int
+
+    @property
+    def y(self) -> Floats:
+        return self.labels.values
+
+    @property
+    def y_outside(self) -> Floats:
+        return self.labels_outside.values
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,14 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from scipy.optimize import nnls
 from torch.optim.adam import adam
 
 from scoring.inference.arrays import Floats
 from scoring.inference.regression.residual_network import ResidualNetwork
+from scoring.learn.regression.labels import Labels, Sampler
+from scoring.learn.weights import deviation
 
 HIDDEN_UNITS = 10
 MAX_ROWS = 10_000
@@ -26,20 +29,21 @@ CHECKS = 3
 WEIGHT_DEVIATION = 0.2
 
 
-def blend_weights(predictions: Floats, labels: Floats) -> tuple[Floats, float]:
+def blend_weights(predictions: Floats, labels: Labels) -> tuple[Floats, float]:
     """Non-negative weights, drawn towards the plain mean, and a bias. Takes (families, rows)."""
     families = len(predictions)
-    means = predictions.mean(axis=1)
-    pull = ((labels - predictions.mean(axis=0)).std() + 1e-9) / WEIGHT_DEVIATION
+    means, mean, roots = labels.mean(predictions), labels.mean(labels.values), labels.weights**0.5
+    noise = deviation(labels.values - predictions.mean(axis=0), labels.weights)
+    pull = (noise + 1e-9) / WEIGHT_DEVIATION
     weights, _ = nnls(
-        np.vstack([predictions.T - means, pull * np.eye(families)]),
-        np.concatenate([labels - labels.mean(), np.full(families, pull / families)]),
+        np.vstack([roots[:, None] * (predictions.T - means), pull * np.eye(families)]),
+        np.concatenate([roots * (labels.values - mean), np.full(families, pull / families)]),
     )
-    return weights, float(labels.mean() - weights @ means)
+    return weights, float(mean - weights @ means)
 
 
 def fit_residual_network(
-    predictions: Floats, labels: Floats, monotone: bool, seed: int
+    predictions: Floats, labels: Labels, monotone: bool, seed: int
 ) -> ResidualNetwork:
     """Takes predictions shaped (families, rows), made for rows that the learners did not see.
 
@@ -56,7 +60,7 @@ def fit_residual_network(
         direct = np.tile(weights, (families, 1))
         hidden = 2 * random.dirichlet(np.full(families, 3.0), HIDDEN_UNITS)
     # Each unit starts out bending at another level of the predictions.
-    levels = np.quantile(labels, np.linspace(0.02, 0.98, HIDDEN_UNITS))
+    levels = np.quantile(labels.values, np.linspace(0.02, 0.98, HIDDEN_UNITS))
     start = ResidualNetwork(
         direct=direct,
         hidden=hidden,
@@ -64,22 +68,28 @@ def fit_residual_network(
         output=np.zeros((families, HIDDEN_UNITS)),
         output_biases=np.full((families, 1), bias),
     )
-    rows = random.permutation(len(labels))[:MAX_ROWS]
+    rows, sample = Sampler(labels, CHECKS, seed, 4).draw(MAX_ROWS)
+    # The salt differs from the sample's, or a sample would fall into the first fold.
+    folds = sample.folds(CHECKS, seed, 5)
     with _one_thread():
-        return _backpropagate(start, predictions[:, rows], labels[rows], monotone)
+        return _backpropagate(start, predictions[:, rows], sample, folds, monotone)
 
 
 def _backpropagate(
-    start: ResidualNetwork, predictions: Floats, labels: Floats, monotone: bool
+    start: ResidualNetwork,
+    predictions: Floats,
+    labels: Labels,
+    folds: NDArray[np.intp],
+    monotone: bool,
 ) -> ResidualNetwork:
     """Train on all the rows, and stop early by cross-validation.
 
-    `CHECKS` copies, each of which leaves out a share of the rows, are trained in the same tensors
+    `CHECKS` copies, each of which leaves out a share of the keys, are trained in the same tensors
     as the real network, which comes last. It is kept as it was when they did best on those rows.
     """
-    left_out = torch.arange(len(labels)) % CHECKS == torch.arange(CHECKS + 1)[:, None]
-    row_weights = ~left_out / (~left_out).sum(dim=1, keepdim=True)
-    inputs, targets = torch.tensor(predictions).float(), torch.tensor(labels).float()
+    shares = labels.weights * (folds != np.arange(CHECKS + 1)[:, None])
+    row_weights = torch.tensor(shares / shares.sum(axis=1, keepdims=True)).float()
+    inputs, targets = torch.tensor(predictions).float(), torch.tensor(labels.values).float()
     tensors = [torch.tensor(a).float().repeat(CHECKS + 1, 1, 1) for a in vars(start).values()]
     direct, hidden, hidden_biases, output, output_biases = tensors
     learnt = [tensor.requires_grad_() for tensor in (tensors if monotone else tensors[1:])]
@@ -90,12 +100,12 @@ def _backpropagate(
     for step in range(MAX_STEPS):
         activity = torch.tanh(hidden @ inputs + hidden_biases)
         errors = direct @ inputs + output @ activity + output_biases - targets
-        losses = errors.detach().mean(dim=1)[left_out] ** 2
+        losses = errors.detach().mean(dim=1).numpy()[folds, np.arange(len(folds))] ** 2
         if step == 0:
             first_losses = losses
         # Half a standard error is taken off the gain, so that a lucky step is not kept.
         saved = first_losses - losses
-        gain = float(saved.mean() - saved.std() / len(saved) ** 0.5 / 2)
+        gain = labels.mean(saved) - labels.standard_error(saved) / 2
         if gain > best_gain:
             best = ResidualNetwork(*(tensor[-1].detach().double().numpy() for tensor in tensors))
             best_gain, best_step = gain, step

@@ -8,6 +8,7 @@ import numpy as np
 
 from scoring.inference.arrays import Floats
 from scoring.learn.regression.family import Family, Parameters
+from scoring.learn.regression.labels import Labels
 from scoring.learn.regression.residual_network import blend_weights
 from scoring.learn.regression.subsets import Subsets
 
@@ -53,23 +54,24 @@ def rank_families(
     by_family = [trials[start : start + used] for start in range(0, len(trials), used)]
     errors = np.array([subsets.errors(of_family) for of_family in by_family])
     costs = np.array([np.mean([trial.scoring_cost for trial in own]) for own in by_family])
-    labels = np.concatenate([subsets.labels[outside] for outside in subsets.outside[:used]])
-    chosen = _choose(labels - errors, labels, costs * len(subsets.outside))
+    labels = subsets.labels_outside(used)
+    predictions = labels.values - errors
+    chosen = _choose(predictions, labels, costs * len(subsets.outside))
     standings = [
-        Standing(family.name, _rmse(errors[place]), place in chosen)
+        Standing(family.name, labels.rmse(predictions[place]), place in chosen)
         for place, family in enumerate(candidates)
     ]
     return sorted(standings, key=lambda standing: standing.rmse)
 
 
-def _choose(predictions: Floats, labels: Floats, costs: Floats) -> tuple[int, ...]:
+def _choose(predictions: Floats, labels: Labels, costs: Floats) -> tuple[int, ...]:
     def loss(chosen: tuple[int, ...]) -> float:
         places = list(chosen)
         weights, bias = blend_weights(predictions[places], labels)
         cost = costs[places].sum()
         cost += SURCHARGE * max(0, cost - USUAL_MICROSECONDS)
         price = LEAST_GAIN * len(places) + GAIN_PER_MICROSECOND * cost
-        return _rmse(labels - weights @ predictions[places] - bias) * (1 + price)
+        return labels.rmse(weights @ predictions[places] + bias) * (1 + price)
 
     sizes = range(min(LEAST_FAMILIES, len(costs)), MAX_FAMILIES + 1)
     return min((team for size in sizes for team in combinations(range(len(costs)), size)), key=loss)
@@ -91,7 +93,7 @@ def tune(subsets: Subsets, family: Family, progress: Callable[[float], None]) ->
         return family.defaults
     seconds = grid_points(family) * family.seconds(rows, len(subsets.views.sources(family.view)))
     used = int(np.clip(min(-(-TUNING_ROWS * count // rows), GRID_SECONDS // seconds), 1, count))
-    ladders = list(family.ladders.values())
+    ladders, labels = list(family.ladders.values()), subsets.labels_outside(used)
 
     def parameters(point: tuple[int, ...]) -> Parameters:
         return {
@@ -111,8 +113,8 @@ def tune(subsets: Subsets, family: Family, progress: Callable[[float], None]) ->
         losses = np.array(
             [subsets.errors(trials[at : at + used]) ** 2 for at in range(0, len(trials), used)]
         )
-        gains = losses[0] - losses
-        return points[np.argmax(gains.mean(axis=1) - gains.std(axis=1) / np.sqrt(gains.shape[1]))]
+        gains = [labels.mean(gain) - labels.standard_error(gain) for gain in losses[0] - losses]
+        return points[np.argmax(gains)]
 
     middles = [len(ladder) // 2 for ladder in ladders]
     coarse = best_of(list(product(*((rung, rung - 2, rung + 2) for rung in middles))), 0)
@@ -122,7 +124,3 @@ def tune(subsets: Subsets, family: Family, progress: Callable[[float], None]) ->
         for step in (-1, 1)
     ]
     return parameters(best_of([coarse, *neighbours], 0.5))
-
-
-def _rmse(errors: Floats) -> float:
-    return float(np.sqrt(np.mean(errors**2)))

@@ -11,6 +11,7 @@ from scoring.inference.regression.kernel_sum import KernelSum
 from scoring.inference.regression.network import Network
 from scoring.learn.regression.additive import fit_additive
 from scoring.learn.regression.family import LearnerFit, Trial
+from scoring.learn.regression.labels import lots
 
 LAYERS = (48, 32)
 MAX_EPOCHS = 150
@@ -25,7 +26,7 @@ BATCH_ROWS = 8_192
 
 
 def fit_spline_ridge(task: LearnerFit, penalty: float) -> Trial:
-    form = fit_additive(task.X, task.y, penalty, {})
+    form = fit_additive(task.X, task.labels, penalty, {})
     return _trial(form, task, 0.003 * len(form.curves))
 
 
@@ -33,6 +34,7 @@ def fit_network(task: LearnerFit, penalty: float) -> Trial:
     """Keeps a running average of the weights, which is steadier than any one epoch's."""
     random = np.random.RandomState(task.seed)
     X, y = task.X.astype(np.float32), task.y.astype(np.float32)
+    weights = task.labels.weights.astype(np.float32)
     batch_size = min(len(y), 128 if len(y) < 2_000 else 256)
     model = MLPRegressor(
         hidden_layer_sizes=LAYERS,
@@ -47,7 +49,7 @@ def fit_network(task: LearnerFit, penalty: float) -> Trial:
     for epoch in range(MAX_EPOCHS):
         # Whole batches only: a last one of a few rows would be penalised many times as hard.
         rows = random.permutation(len(y))[: min(len(y) // batch_size * batch_size, EPOCH_ROWS)]
-        model.partial_fit(X[rows], y[rows])
+        model.partial_fit(X[rows], y[rows], weights[rows])
         latest = [layer.T for layer in model.coefs_] + model.intercepts_
         rate = max(AVERAGING_RATE, 1 / (epoch + 1))
         average = [
@@ -55,8 +57,8 @@ def fit_network(task: LearnerFit, penalty: float) -> Trial:
             for old, new in zip(average or latest, latest, strict=True)
         ]
         network = Network(tuple(average[: len(LAYERS) + 1]), tuple(average[len(LAYERS) + 1 :]))
-        error = float(np.mean((network.evaluate(task.X_outside) - task.y_outside) ** 2))
-        if error < best_error * 0.9998:
+        error = task.labels_outside.rmse(network.evaluate(task.X_outside))
+        if error < best_error * 0.9999:
             best, best_error, best_epoch = network, error, epoch
         elif epoch > 1.2 * best_epoch + PATIENCE:
             break
@@ -65,8 +67,9 @@ def fit_network(task: LearnerFit, penalty: float) -> Trial:
 
 def fit_kernel_ridge(task: LearnerFit, penalty: float) -> Trial:
     """Nyström kernel ridge, with each column scaled by how much a first fit depends on it."""
-    order = np.random.default_rng(task.seed).permutation(len(task.y))
-    bias, softness = float(task.y.mean()), 0.01
+    labels = task.labels
+    order = np.argsort(lots(labels.keys, task.seed) / labels.weights, kind="stable")
+    bias, softness = float(labels.mean(task.y)), 0.01
     sample = order[:RELEVANCE_ROWS]
     scales = _relevance(task.X[sample], task.y[sample] - bias, softness)
     scales /= 3 * np.sqrt((task.X * scales).var(axis=0).sum())
@@ -76,9 +79,11 @@ def fit_kernel_ridge(task: LearnerFit, penalty: float) -> Trial:
     gram = penalty * (_nearness(centres, centres, softness) + 1e-6 * np.eye(len(centres)))
     moments = np.zeros(len(centres))
     for start in range(0, len(rows), BATCH_ROWS):
-        nearness = _nearness(rows[start : start + BATCH_ROWS], centres, softness)
+        batch = slice(start, start + BATCH_ROWS)
+        roots = np.sqrt(labels.weights[batch])
+        nearness = roots[:, None] * _nearness(rows[batch], centres, softness)
         gram += nearness.T @ nearness
-        moments += nearness.T @ (task.y[start : start + BATCH_ROWS] - bias)
+        moments += nearness.T @ (roots * (task.y[batch] - bias))
     weights = np.linalg.solve(gram, moments)
     arrays = (
         values.astype(np.float32, order="C") for values in (scales[:, None], centres, weights)

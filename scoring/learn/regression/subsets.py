@@ -7,34 +7,19 @@ from zlib import crc32
 
 import numpy as np
 from joblib import Parallel, delayed
-from numpy.typing import ArrayLike, NDArray
-from pandas.util import hash_array
+from numpy.typing import NDArray
 
-from scoring.errors import ScoringError
 from scoring.inference.arrays import Floats
 from scoring.inference.evaluator.trees import constant_trees
 from scoring.inference.regression.additive import Additive
 from scoring.inference.regression.views import View, Views
 from scoring.learn.regression.additive import fit_additive, varying_columns
 from scoring.learn.regression.family import Family, LearnerFit, Parameters, Trial
-
-Keys = NDArray[np.uint64]
+from scoring.learn.regression.labels import Keys, Labels, lots
 
 # The share of the rows that a sampled subset leaves out, which is the same as for a bootstrap.
 SAMPLED_OUTSIDE = np.exp(-1)
 MONOTONE_PENALTY = 10.0
-
-
-def hashed_keys(keys: ArrayLike) -> Keys:
-    hashed = hash_array(np.asarray(keys, object), categorize=False)
-    if len(np.unique(hashed)) < len(hashed):
-        raise ScoringError("Some keys are given twice. Give each row a key of its own.")
-    return hashed
-
-
-def lots(keys: Keys, *salt: int) -> Floats:
-    """For each key a pseudo-random number from 0 to 1, which depends only on it and the salt."""
-    return hash_array(keys ^ np.random.SeedSequence(salt).generate_state(1, np.uint64)) / 2.0**64
 
 
 @dataclass(frozen=True)
@@ -61,9 +46,10 @@ class Cut:
         return np.array(draws) < SAMPLED_OUTSIDE
 
     def suits(self, keys: Keys) -> bool:
-        """Whether every subset has at least two rows, and leaves out at least one."""
-        left_out = self.outside(keys).sum(axis=1)
-        return bool(left_out.min() >= 1 and left_out.max() <= len(keys) - 2)
+        """Whether every subset has two keys or more, and leaves out one, not all the same one."""
+        outside = self.outside(np.unique(keys))
+        has_enough = outside.sum(axis=1).min() >= 1 and (~outside).sum(axis=1).min() >= 2
+        return bool(has_enough and outside.any(axis=0).sum() >= 2)
 
 
 def without_columns(encoded: Floats, directions: Mapping[int, int]) -> Floats:
@@ -74,7 +60,7 @@ def without_columns(encoded: Floats, directions: Mapping[int, int]) -> Floats:
 
 
 def fit_monotone_parts(
-    encoded: Floats, labels: Floats, outside: NDArray[np.bool_], directions: Mapping[int, int]
+    encoded: Floats, labels: Labels, outside: NDArray[np.bool_], directions: Mapping[int, int]
 ) -> tuple[Additive, ...]:
     """For each subset, the monotone columns' curves from an additive fit of all the columns."""
     if not directions:
@@ -93,7 +79,7 @@ class Subsets:
     """One sample of rows, and every learner that was fitted on any of its subsets."""
 
     encoded: Floats
-    labels: Floats
+    labels: Labels
     outside: NDArray[np.bool_]
     views: Views
     directions: Mapping[int, int]
@@ -105,7 +91,9 @@ class Subsets:
 
     def __post_init__(self) -> None:
         # For each subset, what its monotone part leaves for the families to explain.
-        self._targets = [self.labels - part.evaluate(self.encoded) for part in self.monotone_parts]
+        self._targets = [
+            self.labels.less(part.evaluate(self.encoded)) for part in self.monotone_parts
+        ]
 
     def fit(
         self, wanted: Sequence[tuple[Family, Parameters, int]], progress: Callable[[float], None]
@@ -123,11 +111,15 @@ class Subsets:
             progress(done / len(new))
         return [self._trials[key] for key in keys]
 
+    def labels_outside(self, subsets: int) -> Labels:
+        """Those of the rows outside the first subsets, in the order of `errors`."""
+        return self.labels[np.nonzero(self.outside[:subsets])[1]]
+
     def errors(self, trials: Sequence[Trial]) -> Floats:
         """Label less prediction outside the first subsets, given one learner for each."""
         return np.concatenate(
             [
-                targets[outside] - trial.predictions
+                targets.values[outside] - trial.predictions
                 for targets, outside, trial in zip(
                     self._targets, self.outside, trials, strict=False
                 )
@@ -147,6 +139,6 @@ class Subsets:
         )
         # Some libraries refuse data in which nothing varies.
         if np.ptp(task.y) < 1e-5 or not varying_columns(task.X):
-            mean = float(task.y.mean())
+            mean = float(task.labels.mean(task.y))
             return Trial(np.full(outside.sum(), mean), 0.0, lambda: constant_trees(1, mean))
         return family.fit(task, **parameters)

@@ -17,9 +17,11 @@ from scoring.inference.regression.ensemble import Ensemble, Estimates
 from scoring.learn.regression.adjusting import Adjusting, Settings
 from scoring.learn.regression.catalogue import FAMILIES, PAPER_FAMILIES, find_families
 from scoring.learn.regression.family import Family, Parameters
+from scoring.learn.regression.labels import Labels, hashed_keys
 from scoring.learn.regression.search import Standing
-from scoring.learn.regression.subsets import Cut, hashed_keys
+from scoring.learn.regression.subsets import Cut
 from scoring.learn.tables import read_table, read_training_table, reasons_frame
+from scoring.learn.weights import read_weights
 from scoring.progress import Progress, within
 
 MAX_SUBSETS = 20
@@ -82,7 +84,8 @@ class TenrepNNRegressor(RegressorMixin, BaseEstimator):
     cut_ : Cut
         How the rows were assigned to the subsets, which `refit` needs.
     rows_used_ : ndarray of int
-        The positions of the rows that were learnt from: all, unless `time_budget` was too small.
+        The positions of the rows that were learnt from: all that have a weight, unless
+        `time_budget` was too small.
     n_features_in_ : int
         The number of columns seen in `fit`.
     feature_names_in_ : ndarray of str
@@ -130,16 +133,25 @@ class TenrepNNRegressor(RegressorMixin, BaseEstimator):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any, keys: Any = None, progress: Progress | None = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        keys: Any = None,
+        progress: Progress | None = None,
+        sample_weight: Any = None,
+    ) -> Self:
         """Rank and tune the families, then fit the learners, the network and the intervals.
 
-        `keys` gives each row a unique name, by which it stays in the same subsets from one fit to
-        the next. Without them its position is used. `progress` is called with the finished share
-        of the work, and may raise to stop it.
+        `keys` names what each row describes, such as a firm. Rows that share a key stay on one side
+        of every split, and in the same subsets from one fit to the next. Without keys a row's
+        position is used. `progress` is called with the finished share of the work, and may raise to
+        stop it. `sample_weight` says how much each row counts: only the ratios matter, and a row
+        of weight 0 is left out.
         """
         progress = progress or _ignore
         with threadpool_limits(1):
-            adjusting = self._prepare(X, y, keys)
+            adjusting = self._prepare(X, y, keys, sample_weight)
             self.leaderboard_: list[Standing] = []
             if self.families is None:
                 candidates = find_families(PAPER_FAMILIES if self.method == "paper" else FAMILIES)
@@ -168,6 +180,7 @@ class TenrepNNRegressor(RegressorMixin, BaseEstimator):
         earlier: tuple[Ensemble, Cut] | None = None,
         keys: Any = None,
         progress: Progress | None = None,
+        sample_weight: Any = None,
     ) -> Self:
         """Fit again only the named learners, such as "xgboost_2", and the network.
 
@@ -187,7 +200,7 @@ class TenrepNNRegressor(RegressorMixin, BaseEstimator):
         families = find_families(own.get(member.family, member.family) for member in members)
         plan = list(zip(families, (member.parameters for member in members), strict=True))
         with threadpool_limits(1):
-            adjusting = self._prepare(X, y, keys, earlier)
+            adjusting = self._prepare(X, y, keys, sample_weight, earlier)
             self._keep(adjusting, adjusting.fit(plan, progress or _ignore, learners), families)
         return self
 
@@ -235,10 +248,15 @@ class TenrepNNRegressor(RegressorMixin, BaseEstimator):
     def _keep(self, adjusting: Adjusting, ensemble: Ensemble, families: list[Family]) -> None:
         self.ensemble_, self.cut_ = ensemble, adjusting.cut
         self.parameters_ = {m.family: m.parameters for m in ensemble.learners.members}
-        self.rows_used_ = np.sort(adjusting.training_rows(families))
+        self.rows_used_ = self._weighted_rows[np.sort(adjusting.training_rows(families))]
 
     def _prepare(
-        self, X: Any, y: Any, keys: Any, earlier: tuple[Ensemble, Cut] | None = None
+        self,
+        X: Any,
+        y: Any,
+        keys: Any,
+        sample_weight: Any,
+        earlier: tuple[Ensemble, Cut] | None = None,
     ) -> Adjusting:
         if self.method not in ("default", "paper"):
             raise ScoringError(f'method is {self.method!r}. Give "default" or "paper".')
@@ -258,4 +276,11 @@ class TenrepNNRegressor(RegressorMixin, BaseEstimator):
         )
         check_consistent_length(labels, keys)
         hashed = np.arange(len(labels), dtype=np.uint64) if keys is None else hashed_keys(keys)
-        return Adjusting(table, labels, hashed, settings, earlier)
+        self._weighted_rows, weights = read_weights(sample_weight, len(labels))
+        used = Labels(labels[self._weighted_rows], weights, hashed[self._weighted_rows])
+        if (distinct := used.groups.max() + 1) < 2 * self.n_subsets:
+            raise ScoringError(
+                f"The rows that have a weight have {distinct} distinct key(s), and "
+                f"{self.n_subsets} subsets need {2 * self.n_subsets}. Lower n_subsets or give more."
+            )
+        return Adjusting(table.take(self._weighted_rows), used, settings, earlier)

@@ -43,9 +43,9 @@ def _lightgbm(task: LearnerFit, leaves: int, leaf_rows: int, **settings: float) 
             **LIGHTGBM_BASICS,
             **settings,
         },
-        lightgbm.Dataset(task.X, task.y),
+        lightgbm.Dataset(task.X, task.y, weight=task.labels.weights),
         MAX_ROUNDS,
-        [lightgbm.Dataset(task.X_outside, task.y_outside)],
+        [lightgbm.Dataset(task.X_outside, task.y_outside, weight=task.labels_outside.weights)],
         callbacks=[lightgbm.early_stopping(PATIENCE, verbose=False)],
     )
     predictions = np.asarray(booster.predict(task.X_outside, num_threads=1))
@@ -53,7 +53,9 @@ def _lightgbm(task: LearnerFit, leaves: int, leaf_rows: int, **settings: float) 
 
 
 def fit_xgboost(task: LearnerFit, depth: int, leaf_rows: int) -> Trial:
-    outside = xgboost.DMatrix(task.X_outside, task.y_outside, nthread=1)
+    outside = xgboost.DMatrix(
+        task.X_outside, task.y_outside, weight=task.labels_outside.weights, nthread=1
+    )
     booster = xgboost.train(
         {
             "eta": _rate(task, 0.05),
@@ -64,7 +66,7 @@ def fit_xgboost(task: LearnerFit, depth: int, leaf_rows: int) -> Trial:
             "seed": task.seed,
             "nthread": 1,
         },
-        xgboost.DMatrix(task.X, task.y, nthread=1),
+        xgboost.DMatrix(task.X, task.y, weight=task.labels.weights, nthread=1),
         MAX_ROUNDS,
         evals=[(outside, "outside")],
         callbacks=[xgboost.callback.EarlyStopping(rounds=PATIENCE, save_best=True)],
@@ -85,8 +87,11 @@ def fit_catboost(task: LearnerFit, depth: int) -> Trial:
         allow_writing_files=False,
         verbose=False,
     )
-    outside = catboost.Pool(task.X_outside, task.y_outside, thread_count=1)
-    model.fit(catboost.Pool(task.X, task.y, thread_count=1), eval_set=outside)
+    outside = catboost.Pool(
+        task.X_outside, task.y_outside, weight=task.labels_outside.weights, thread_count=1
+    )
+    inside = catboost.Pool(task.X, task.y, weight=task.labels.weights, thread_count=1)
+    model.fit(inside, eval_set=outside)
     # A symmetric tree costs by its depth, so it counts as no more than a usual one.
     leaves = min(2**depth, USUAL_LEAVES)
     return _trial(model, model.predict(outside, thread_count=1), model.tree_count_, leaves)
@@ -107,7 +112,7 @@ def _forest(kind: type, task: LearnerFit, leaf_rows: int, column_share: float) -
         max_leaf_nodes=MAX_FOREST_LEAVES,
         max_features=column_share,
         random_state=task.seed,
-    ).fit(task.X, task.y)
+    ).fit(task.X, task.y, task.labels.weights)
     leaves = forest.estimators_[0].get_n_leaves()
     return _trial(forest, forest.predict(task.X_outside), FOREST_TREES, leaves)
 

@@ -12,6 +12,7 @@ from scoring.inference.regression.views import Views
 from scoring.inference.tables.encoding import TableEncoding
 from scoring.learn.normal_scores import normal_scores
 from scoring.learn.regression.additive import varying_columns
+from scoring.learn.regression.labels import Labels
 
 # The quantiles at which a scaling has its knots, evenly spaced on the normal scale.
 LEVELS = np.r_[0, ndtr(np.linspace(-3, 3, 41)[1:-1]), 1]
@@ -20,7 +21,7 @@ MAX_PAIRED_COLUMNS = 12
 LEAST_PAIRED_VALUES = 5
 
 
-def fit_views(encoding: TableEncoding, encoded: Floats, labels: Floats) -> Views:
+def fit_views(encoding: TableEncoding, encoded: Floats, labels: Labels) -> Views:
     """A column that is constant in `encoded` gets no scaling, and so is in no pair."""
     scalings = tuple(_scaling(encoded, column) for column in varying_columns(encoded))
     missing = np.isnan(encoded).sum(axis=0)
@@ -33,7 +34,8 @@ def fit_views(encoding: TableEncoding, encoded: Floats, labels: Floats) -> Views
         # Pairs grow with the square of the columns, so a small forest picks those that matter most.
         scaled = np.nan_to_num(Curves.of([scalings[place] for place in paired]).evaluate(encoded).T)
         forest = ExtraTreesRegressor(20, max_leaf_nodes=64, max_features=0.5, random_state=0)
-        order = np.argsort(-forest.fit(scaled, labels).feature_importances_, kind="stable")
+        forest.fit(scaled, labels.values, labels.weights)
+        order = np.argsort(-forest.feature_importances_, kind="stable")
         paired = np.sort(paired[order[:MAX_PAIRED_COLUMNS]])
     pairs = np.array(list(combinations(paired, 2)), np.int64).reshape(-1, 2)
     return Views(encoded.shape[1], scalings, flagged, pairs)

@@ -107,7 +107,14 @@ class _Contest:
         )
         is_validation = draw_fifth(labels, data.families[trained], np.random.default_rng(seed))
         self.trials = Trials(
-            design.matrix, labels, is_validation, trees, seed, request.threads, self._report
+            design.matrix,
+            labels,
+            np.ones(len(labels)),
+            is_validation,
+            trees,
+            seed,
+            request.threads,
+            self._report,
         )
 
     def variants(self) -> Iterator[tuple[str, str, Callable[[], Outcome]]]:
@@ -130,7 +137,7 @@ class _Contest:
         def states(matrix: Floats) -> Floats:
             return np.hstack([self._features.normal_scores(matrix), np.isnan(matrix)])
 
-        matrix, labels = self.trials.sample("random_under", ratio)
+        matrix, labels, _ = self.trials.sample("random_under", ratio)
         score = train_dqn(states(matrix), labels, self.trials.seed, self._report)
         return self._outcome(lambda rows: score(states(rows)))
 
