@@ -109,7 +109,9 @@ def grow_forest(
     chances = None if weights is None or np.ptp(weights) == 0 else weights / weights.sum()
 
     def grow(tree_seed: int) -> tuple[Mask, Trees, Floats]:
-        draws = np.bincount(np.random.default_rng(tree_seed).choice(rows, rows, p=chances), None, rows)
+        draws = np.bincount(
+            np.random.default_rng(tree_seed).choice(rows, rows, p=chances), None, rows
+        )
         return draws == 0, *grow_tree(matrix, labels, draws, costs, tree_seed, max_leaves)
 
     seeds = np.random.default_rng(seed).integers(2**31, size=trees).tolist()
