@@ -22,7 +22,7 @@ _BEFORE_SUBJECTS = "common audit locks queue tasks scheduling models drift feed 
 _RECORDS = "registration records"
 _RESULTS = "results"
 _JOBS = "settling planning chunks publication upkeep"
-_AFTER_SUBJECTS = "changes policies retention monitoring triggers roles"
+_AFTER_SUBJECTS = "changes editions policies retention monitoring triggers roles"
 
 # Planner settings that functions take as `{{ name }}`.
 _PLANNER_SETTINGS = {
@@ -95,6 +95,7 @@ def _paths_of(subject: Subject) -> Iterator[str]:
     yield from shared(_JOBS)
     for path in sorted((_PACKAGE / subject.name / "sql").glob("*.sql")):
         yield path.relative_to(_PACKAGE).as_posix()
+    yield from map(hook_path, sql_hooks.HISTORY_HOOKS)
 
 
 def _templates() -> jinja2.Environment:

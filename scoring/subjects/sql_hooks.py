@@ -79,3 +79,13 @@ RESULT_HOOKS = (
         "Deletes what its own tables recorded of a key up to a moment. By default, nothing.",
     ),
 )
+
+# These come after the subject's own files, and may read its public views.
+HISTORY_HOOKS = (
+    Hook(
+        "outcomes_at",
+        "function (moment timestamptz) returns key, outcome, score",
+        "What was shown at a moment. Plain SQL, so that it is inlined.",
+        is_required=True,
+    ),
+)

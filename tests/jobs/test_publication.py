@@ -27,6 +27,7 @@ class World:
         self.sql, self.subject, self.random = service, subject, random.Random(seed)
         self.table, self.key = f"scoring.{subject}s", f"{subject}_id"
         self.followed, self.cursor, self.seen, self.pruned_before = {}, 0, [], 0
+        self.editions = {}
         self.sql(f"DELETE FROM {self.table} WHERE first_revision % 400 >= 120")
         self.sql(f"CREATE TABLE public.spare AS TABLE {self.table}")
         self.sql.settings.chunk_rows = self.value(f"SELECT count(*) FROM {self.table}") // 3
@@ -96,6 +97,12 @@ class World:
         self.sql("SELECT scoring.prune('0')")
         self.pruned_before = len(self.seen)
 
+    def name_edition(self):
+        if self.shown():
+            name = f"edition {len(self.editions)}"
+            self.sql("SELECT scoring.name_edition(%s)", name)
+            self.editions[name] = self.shown()
+
     def shown(self, at=""):
         return {row[0]: row[1:] for row in self.sql(VIEWS[self.subject].format(at))}
 
@@ -117,6 +124,7 @@ class World:
     def play(self, turns):
         actions = {self.step: 16, self.change: 3, self.delete: 2, self.insert: 2, self.check: 4}
         rarer = [self.set_policy, self.override, self.lose_track, self.age, self.cancel]
+        rarer += [self.name_edition]
         actions |= dict.fromkeys(rarer, 1) | {self.prune: 0.2}
         for action in self.random.choices(list(actions), list(actions.values()), k=turns):
             action()
@@ -141,6 +149,13 @@ def test_views_feed_and_history_agree(trained, subject, seed):
         assert world.shown(f"_at('{moment}')") == shown
     doubled = f"SELECT FROM scoring.{HISTORIES[subject]} GROUP BY {world.key}, job_id"
     assert not trained(doubled + " HAVING count(*) > 1")
+
+    world.prune()
+    for name, shown in world.editions.items():
+        assert world.shown(f"_at(scoring.edition_moment('{name}'))") == shown
+    assert trained(doubled + " HAVING count(*) > 1") == []
+    in_history = trained(f"SELECT {world.key}, job_id FROM scoring.{HISTORIES[subject]}")
+    assert {(key, row[-1]) for key, row in world.shown().items()} <= set(in_history)
 
 
 def test_a_job_that_finds_most_results_stale_keeps_the_others_as_they_were(firms):

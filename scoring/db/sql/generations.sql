@@ -202,6 +202,24 @@ BEGIN
     PERFORM scoring_private.notify_change(job.subject, job.job_id);
 END $$;
 
+-- The generations that history is read from. Older ones are kept only in part, for an edition.
+CREATE OR REPLACE VIEW scoring_private.unpruned_generations AS
+SELECT subject, generation FROM scoring_private.generations JOIN scoring_private.subjects USING (subject)
+WHERE live_until >= history_from;
+
+CREATE OR REPLACE FUNCTION scoring.edition_moment(name text) RETURNS timestamptz
+LANGUAGE plpgsql STABLE PARALLEL SAFE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    moment constant timestamptz := (SELECT named_at FROM scoring_private.editions e WHERE e.name = edition_moment.name);
+BEGIN
+    IF moment IS NULL THEN
+        RAISE invalid_parameter_value USING MESSAGE = format('There is no edition %L. See scoring.editions.', left(name, 200));
+    END IF;
+    RETURN moment;
+END $$;
+
+COMMENT ON FUNCTION scoring.edition_moment IS 'When an edition was named. Raises if there is no such edition.';
+
 CREATE OR REPLACE FUNCTION scoring.require_history(subject text, moment timestamptz) RETURNS boolean
 LANGUAGE plpgsql STABLE PARALLEL SAFE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -209,7 +227,7 @@ DECLARE
         SELECT history_from FROM scoring_private.subjects s WHERE s.subject = require_history.subject
     );
 BEGIN
-    IF moment < earliest THEN
+    IF moment < earliest AND NOT EXISTS (SELECT FROM scoring_private.editions WHERE named_at = moment) THEN
         RAISE invalid_parameter_value USING MESSAGE = format('The history before %s was pruned.', earliest);
     END IF;
     RETURN true;
@@ -217,7 +235,7 @@ END $$;
 
 COMMENT ON FUNCTION scoring.require_history IS 'Raises if the results of a moment were pruned.';
 
-CALL scoring_private.allow('reader', 'EXECUTE ON FUNCTION scoring.require_history');
+CALL scoring_private.allow('reader', 'EXECUTE ON FUNCTION scoring.edition_moment, scoring.require_history');
 
 CREATE OR REPLACE FUNCTION scoring_private.generation_at(its_subject text, moment timestamptz) RETURNS integer
 LANGUAGE plpgsql STABLE PARALLEL SAFE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$

@@ -78,7 +78,7 @@ BEGIN
 END $$;
 
 COMMENT ON FUNCTION scoring.prune IS
-'Deletes results superseded longer ago than an interval, and the revisions, models, changes and drift that only they needed.';
+'Deletes results superseded longer ago than an interval, and the revisions, models, changes and drift that only they needed. It keeps editions.';
 
 CREATE OR REPLACE FUNCTION scoring_private.strike_from_lists(its_subject text, erased text) RETURNS void
 LANGUAGE sql BEGIN ATOMIC

@@ -1,5 +1,5 @@
 """The tables that all subjects share."""
 
-from scoring.db.tables import broker, feed, jobs, lifecycle, models, publications
+from scoring.db.tables import broker, editions, feed, jobs, lifecycle, models, publications
 
-__all__ = ["broker", "feed", "jobs", "lifecycle", "models", "publications"]
+__all__ = ["broker", "editions", "feed", "jobs", "lifecycle", "models", "publications"]

@@ -60,17 +60,22 @@ FROM scoring_private.{{ subject }}_rows r LEFT JOIN scoring_private.jobs j USING
 -- Every published result, once. Naming the generations lets a search for a key use the index.
 CREATE OR REPLACE VIEW scoring_private.{{ subject }}_published AS
 SELECT * FROM scoring_private.{{ subject }}_traced
-WHERE generation = ANY (ARRAY(
-        SELECT generation FROM scoring_private.generations WHERE subject = '{{ subject }}' AND live_from IS NOT NULL
-    ))
+WHERE generation = ANY (ARRAY(SELECT generation FROM scoring_private.unpruned_generations WHERE subject = '{{ subject }}'))
     AND scored_at IS NOT NULL
     -- A copy stands in for its original once that has been pruned.
-    AND (copied_from IS NULL OR copied_from <> ALL (ARRAY(SELECT generation FROM scoring_private.generations)));
+    AND (copied_from IS NULL OR copied_from <> ALL (ARRAY(SELECT generation FROM scoring_private.unpruned_generations)));
+
+-- The deletions that are yet to be settled. Naming an edition settles all that have committed, so
+-- these count from after the latest one, which would otherwise lose a record that it showed.
+CREATE OR REPLACE VIEW scoring_private.{{ subject }}_unheard AS
+SELECT first_revision, {{ key }},
+    greatest(deleted_at, (SELECT max(named_at) + interval '1 microsecond' FROM scoring_private.editions)) AS deleted_at
+FROM scoring_private.{{ subject }}_withdrawals;
 
 CREATE OR REPLACE FUNCTION scoring_private.{{ subject }}_unheard_deletions(moment timestamptz) RETURNS int8multirange
 LANGUAGE sql STABLE PARALLEL SAFE SECURITY DEFINER SET search_path = pg_catalog, pg_temp
 RETURN (
-    SELECT range_agg(int8range(first_revision, first_revision, '[]')) FROM scoring_private.{{ subject }}_withdrawals
+    SELECT range_agg(int8range(first_revision, first_revision, '[]')) FROM scoring_private.{{ subject }}_unheard
     WHERE deleted_at <= moment
 );
 

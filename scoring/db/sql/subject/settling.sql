@@ -38,8 +38,8 @@ END $$;
 CREATE OR REPLACE FUNCTION scoring_private.{{ subject }}_withdraw(at_most integer) RETURNS integer
 LANGUAGE plpgsql {{ plan_each_call }} SET enable_nestloop = off AS $$
 DECLARE
-    heard scoring_private.{{ subject }}_withdrawals[] := ARRAY(
-        SELECT w FROM scoring_private.{{ subject }}_withdrawals w ORDER BY first_revision LIMIT at_most
+    heard scoring_private.{{ subject }}_unheard[] := ARRAY(
+        SELECT w FROM scoring_private.{{ subject }}_unheard w ORDER BY first_revision LIMIT at_most
     );
     keys text[];
     records bigint[];

@@ -27,18 +27,28 @@ DECLARE
         WHERE subject = '{{ subject }}' AND published_at < cutoff
     );
     pruned scoring_private.generations;
+    moments timestamptz[];
+    hidden_jobs int8multirange[];
     removed bigint;
     deleted bigint := 0;
 BEGIN
     PERFORM scoring_private.{{ subject }}_settle();
     FOR pruned IN SELECT * FROM scoring_private.generations WHERE subject = '{{ subject }}' AND live_from < cutoff LOOP
-        DELETE FROM scoring_private.{{ subject }}_results
-        WHERE generation = pruned.generation AND (
-            pruned.live_until < cutoff OR old_jobs @> replaced_by OR deleted_at < cutoff AND old_jobs @> job_id
-        );
+        SELECT array_agg(named_at), array_agg(coalesce(scoring_private.hidden_jobs_at('{{ subject }}', named_at), '{}'))
+        INTO moments, hidden_jobs
+        FROM scoring_private.editions WHERE pruned.live_from <= named_at AND named_at < pruned.live_until;
+        DELETE FROM scoring_private.{{ subject }}_results r
+        WHERE generation = pruned.generation
+            AND (pruned.live_until < cutoff OR old_jobs @> replaced_by OR deleted_at < cutoff AND old_jobs @> job_id)
+            -- No edition shows it.
+            AND (moments IS NULL OR NOT EXISTS (
+                SELECT FROM unnest(moments, hidden_jobs) AS edition (moment, hidden)
+                WHERE NOT hidden @> r.job_id AND (r.replaced_by IS NULL OR hidden @> r.replaced_by)
+                    AND (r.deleted_at IS NULL OR r.deleted_at > moment)
+            ));
         GET DIAGNOSTICS removed = ROW_COUNT;
         deleted := deleted + removed;
-        IF pruned.live_until < cutoff THEN
+        IF pruned.live_until < cutoff AND moments IS NULL THEN
             DELETE FROM scoring_private.generations WHERE generation = pruned.generation;
         ELSIF removed > 0 THEN
             UPDATE scoring_private.generations SET size = size - removed WHERE generation = pruned.generation;
