@@ -1,7 +1,6 @@
 """Training a model version: read, fit, compare with the live model, store."""
 
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -15,13 +14,13 @@ from scoring.inference.storage import pack
 from scoring.jobs import gate
 from scoring.jobs.work import Work
 from scoring.registry import SUBJECTS
-from scoring.subjects.modelling import Model, Recipe, Version
+from scoring.subjects.modelling import Model, Recipe, Request, Version
+from scoring.subjects.options import SHARED, retraining_options
 
 
 @dataclass(frozen=True)
 class Live:
     version: Version
-    options: dict[str, Any]
     # key, label and is_held_out of everything that it was given.
     labels: pa.Table
     held_out_records: pa.Table
@@ -42,6 +41,7 @@ def train(work: Work) -> None:
         request = work.read_request(connection)
         margin = model_store.gate_margin(connection, task.subject)
         if live_id is not None:
+            request = _keeping_options(request, task.subject, connection, live_id)
             try:
                 live = _read_live(connection, work, live_id)
             except DamagedModel:
@@ -71,8 +71,6 @@ def train(work: Work) -> None:
     if live:
         labels["live_prediction"] = _predict_some(work, live.version.model, records, is_unknown)
     options = dict(request.options) if task.kind == "train" else {}
-    if live and version.amends_live:
-        options = live.options | options
     parts = {"model": pack(version.model), "twin": pack(version.twin)}
 
     with tasks.transaction(work.engine, task) as connection:
@@ -101,8 +99,17 @@ def train(work: Work) -> None:
         tasks.finish_fit(connection, task, len(records), " ".join(version.notes))
 
 
+def _keeping_options(
+    request: Request, subject: str, connection: sa.Connection, live_id: int
+) -> Request:
+    _, live_options = model_store.recipe(connection, live_id)
+    declared = [*SHARED, *SUBJECTS[subject].options]
+    options = retraining_options(declared, live_options, request.options)
+    return replace(request, options=options, kept_options=[*options.keys() - request.options])
+
+
 def _read_live(connection: sa.Connection, work: Work, model_id: int) -> Live:
-    method, options = model_store.recipe(connection, model_id)
+    method, _ = model_store.recipe(connection, model_id)
     version = Version(
         method=method,
         model=work.load_model(connection, model_id),
@@ -110,9 +117,7 @@ def _read_live(connection: sa.Connection, work: Work, model_id: int) -> Live:
         reports=model_store.reports(connection, model_id),
     )
     held_out_records = inputs.held_out_of(connection, work.tables, model_id)
-    return Live(
-        version, options, inputs.labels_of(connection, work.tables, model_id), held_out_records
-    )
+    return Live(version, inputs.labels_of(connection, work.tables, model_id), held_out_records)
 
 
 def _compare(

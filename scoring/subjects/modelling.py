@@ -49,6 +49,8 @@ class Request:
     as_of: date
     threads: int
     progress: Progress
+    # The names of the options that the job did not ask for, and that are the live model's.
+    kept_options: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -70,8 +72,6 @@ class Version:
     reports: Mapping[str, Sequence[Mapping[str, Any]]] = field(default_factory=dict)
     # Sentences for the user, such as that the labels were sampled.
     notes: Sequence[str] = ()
-    # It is the live model with some parts fitted again, so that model's options still hold.
-    amends_live: bool = False
     # The keys of the records whose labels it left out as biased. The gate leaves them out too.
     unused_keys: pa.ChunkedArray | None = None
     # Rows for private tables of the subject's own, by table name. They get the `model_id`.

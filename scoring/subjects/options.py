@@ -29,6 +29,8 @@ class Option:
     default: Any = None
     # It is meant for one job, so a later retrain does not inherit it.
     is_one_off: bool = False
+    # The only method that takes it, which it then implies.
+    method: str | None = None
 
     @property
     def description(self) -> str:
@@ -98,6 +100,40 @@ CURRENT_VALUES = Option(
     is_one_off=True,
 )
 SEED = Option("seed", ("train", "study"), whole_number(0, 10**9), "The random seed.", default=0)
+RESET = Option(
+    "reset",
+    ("train",),
+    YES_OR_NO,
+    "Start from the default options, and keep none of the live model's.",
+    default=False,
+    is_one_off=True,
+)
 
 # The options of every subject.
-SHARED = (ALL, PREVIEW, PROMOTE, CURRENT_VALUES, SEED)
+SHARED = (ALL, PREVIEW, PROMOTE, CURRENT_VALUES, SEED, RESET)
+
+
+def retraining_options(
+    declared: Iterable[Option], live: Mapping[str, Any], asked: Mapping[str, Any]
+) -> dict[str, Any]:
+    """The options that a job asks for, over the lasting ones of the live model.
+
+    An object adds to the live model's, unless it is empty. A change of method leaves behind the
+    options that only the old method takes.
+    """
+    if RESET.value_in(asked):
+        return dict(asked)
+    lasting = [each for each in declared if "train" in each.kinds and not each.is_one_off]
+    implied = (each.method for each in lasting if each.method and each.name in asked)
+    method = asked.get("method") or next(implied, None)
+    kept = {
+        each.name: live[each.name]
+        for each in lasting
+        if each.name in live and not (method and each.method and each.method != method)
+    }
+    if method and kept.get("method") != method:
+        kept.pop("method", None)
+    return kept | {
+        name: kept.get(name, {}) | value if value and isinstance(value, dict) else value
+        for name, value in asked.items()
+    }

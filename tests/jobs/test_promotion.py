@@ -66,7 +66,8 @@ def test_score_trains_first_and_a_retrain_keeps_the_live_recipe(empty):
     (retrain,) = empty.apply_policies()
     assert empty.apply_policies() == []
     job = empty.succeeded(retrain)
-    assert job.options == {"n_subsets": 3} and "is not live" in job.notes
+    kept = empty.value("SELECT options FROM scoring.models WHERE model_id = %s", job.model_id)
+    assert kept == {"n_subsets": 3} and "is not live" in job.notes
     assert live(empty) == chosen
     assert empty.apply_policies() == []
 

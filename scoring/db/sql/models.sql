@@ -121,7 +121,7 @@ CALL scoring_private.describe('models', 'Every stored model.', $${
     "verdict": "What the gate said: first, passed, rejected or undecided.",
     "verdict_reason": "Why.",
     "compared_with": "The model that was live at the time.",
-    "options": "Its job's options, over those of the model that it amends, if any."
+    "options": "Its job's options, over the lasting ones of the model that was live."
 }$$);
 
 CREATE OR REPLACE VIEW scoring.model_metrics AS

@@ -91,16 +91,7 @@ BEGIN
             CONTINUE;
         END;
         IF is_needed THEN
-            RETURN NEXT scoring_private.add_job(due.kind, due.subject, coalesce((
-                -- A retrain keeps the recipe that the live model was given.
-                SELECT m.options - ARRAY(
-                    SELECT name FROM scoring_private.job_options
-                    WHERE (subject, kind) = (due.subject, 'train') AND is_one_off
-                )
-                FROM scoring_private.subjects s
-                JOIN scoring_private.models m ON m.model_id = s.live_model_id
-                WHERE s.subject = due.subject AND due.kind = 'train'
-            ), '{}'), true);
+            RETURN NEXT scoring_private.add_job(due.kind, due.subject, '{}', true);
         END IF;
         UPDATE scoring_private.policy_checks
         SET checked_at = now(), counted_through = CASE WHEN is_needed IS NULL THEN counted_through END,

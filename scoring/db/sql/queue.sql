@@ -257,13 +257,14 @@ COMMENT ON PROCEDURE scoring.wait IS
 'Returns when a job has succeeded. Raises if it fails, is cancelled, or outlasts the timeout.';
 
 CREATE OR REPLACE VIEW scoring.job_options AS
-SELECT subject, kind, name, expects, description FROM scoring_private.job_options;
+SELECT subject, kind, name, expects, description, is_one_off FROM scoring_private.job_options;
 
 CALL scoring_private.describe('job_options', 'The options that scoring.enqueue accepts.', $${
     "kind": "The kind of job.",
     "name": "The option's key.",
     "expects": "The values that it takes.",
-    "description": "What it does."
+    "description": "What it does.",
+    "is_one_off": "For a train job: whether the next retrain drops it. It keeps the others."
 }$$);
 
 CREATE OR REPLACE VIEW scoring.study_results AS

@@ -33,12 +33,12 @@ from scoring.learn.regression.subsets import Cut
 from scoring.learn.regression.tenrep import TenrepNNRegressor
 from scoring.progress import Progress, within
 from scoring.subjects.modelling import Request, Version
-from scoring.subjects.options import SEED
+from scoring.subjects.options import RESET, SEED
 
 LEAST_TO_COMPARE = 30
 # How far the job's progress has come when a twin that had to search is done.
 SEARCHING_TWIN = 0.75
-_FIXED_BY_REFIT = (FAMILIES, SEARCH, MONOTONE, SUBSETS, N_SUBSETS)
+_FIXED_BY_REFIT = (FAMILIES, SEARCH, MONOTONE, SUBSETS, N_SUBSETS, RESET)
 
 
 def hold_out(request: Request, before: Mapping[str, bool]) -> NDArray[np.bool_]:
@@ -57,7 +57,7 @@ def train(request: Request, held_out: NDArray[np.bool_], live: Version | None) -
     require_labels(request.records)
     options, for_twin = request.options, request.records.filter(~held_out)
     if REFIT.name in options:
-        live = _refittable(live, options)
+        live = _refittable(live, request)
         method, leaderboard = live.method, live.reports["leaderboard"]
         twin, *_ = _refit(request, for_twin, live.twin, method, within(request.progress, 0, 0.45))
         model, firms, estimator = _refit(
@@ -98,7 +98,7 @@ def train(request: Request, held_out: NDArray[np.bool_], live: Version | None) -
     notes += _notes(request.records.num_rows, firms, len(estimator.rows_used_), reports)
     request.progress(1)
     metrics = diagnostics.metrics(tested.labels, estimates, twin.ensemble.label_mean)
-    return Version(method, model, twin, metrics, reports, notes, amends_live=REFIT.name in options)
+    return Version(method, model, twin, metrics, reports, notes)
 
 
 _Fitted = tuple[EnterpriseModel, Labelled, TenrepNNRegressor]
@@ -171,11 +171,12 @@ def _winners(model: object) -> dict[str, Parameters]:
     return {member.family: member.parameters for member in members}
 
 
-def _refittable(live: Version | None, options: Mapping[str, Any]) -> Version:
+def _refittable(live: Version | None, request: Request) -> Version:
     if live is None:
         raise ScoringError("There is no live model whose learners could be refitted. Train one.")
-    changed = [option.name for option in _FIXED_BY_REFIT if option.name in options]
-    if options.get(METHOD.name, live.method) != live.method:
+    asked = request.options.keys() - set(request.kept_options)
+    changed = [option.name for option in _FIXED_BY_REFIT if option.name in asked]
+    if request.options.get(METHOD.name, live.method) != live.method:
         changed.append(METHOD.name)
     if changed:
         raise ScoringError(
