@@ -34,6 +34,9 @@ class Field:
     # False for a column that no model may read. Changing it makes no new revision of the record,
     # so no result goes stale, and history does not show it.
     is_versioned: bool = True
+    is_required: bool = False
+    # For a count, the kind of event that it counts.
+    event_kind: str | None = None
 
     def spelt(self, *headers: str) -> Self:
         """Each argument is one header, or several Chinese ones with spaces between them."""
@@ -42,6 +45,12 @@ class Field:
 
     def unversioned(self) -> Self:
         return replace(self, is_versioned=False)
+
+    def required(self) -> Self:
+        return replace(self, is_required=True)
+
+    def counting(self, event_kind: str) -> Self:
+        return replace(self, event_kind=event_kind)
 
     def as_input(
         self,
@@ -65,7 +74,13 @@ class Field:
     def schema_items(self) -> list[Any]:
         """A new column and its constraints, for `sa.Table`."""
         return [
-            sa.Column(self.name, self.type, primary_key=self.is_key, comment=self.comment),
+            sa.Column(
+                self.name,
+                self.type,
+                primary_key=self.is_key,
+                nullable=not (self.is_key or self.is_required),
+                comment=self.comment,
+            ),
             *(check(f"{self.name}_{name}", condition) for name, condition in self.limits.items()),
         ]
 

@@ -66,6 +66,7 @@ class Enterprise(Subject):
 
     def declare_tables(self) -> SubjectTables:
         import_module("scoring.enterprise.inspection_tables")
+        import_module("scoring.enterprise.registers")
         return self.tables
 
     def study(self, request: Request) -> Study:

@@ -30,6 +30,7 @@ FIELDS = (
         "company name",
     ),
     fields.count("complaints", "用户投诉量: complaints by users.")
+    .counting("complaint")
     .as_input("User complaints", "用户投诉量")
     .spelt("用户投诉量 用户投诉数 投诉量 投诉数 投诉数量"),
     fields.number(
@@ -73,18 +74,23 @@ FIELDS = (
     .as_input("Insured staff", "参保人数")
     .spelt("参保人数 社保人数 社保参保人数"),
     fields.count("licences", "行政许可量: administrative licences.")
+    .counting("licence")
     .as_input("Licences", "行政许可量")
     .spelt("行政许可量 行政许可数 行政许可数量 行政许可", "licenses"),
     fields.count("lawsuits", "司法案件量: court cases.")
+    .counting("lawsuit")
     .as_input("Lawsuits", "司法案件量")
     .spelt("司法案件量 司法案件数 司法案件数量 司法案件"),
     fields.count("penalties", "行政处罚量: administrative penalties.")
+    .counting("penalty")
     .as_input("Penalties", "行政处罚量")
     .spelt("行政处罚量 行政处罚数 行政处罚数量 行政处罚"),
     fields.count("commendations", "守信激励量: commendations for good faith.")
+    .counting("commendation")
     .as_input("Commendations", "守信激励量")
     .spelt("守信激励量 守信激励数 守信激励数量 守信激励"),
     fields.count("sanctions", "失信惩戒量: sanctions for bad faith.")
+    .counting("sanction")
     .as_input("Sanctions", "失信惩戒量")
     .spelt("失信惩戒量 失信惩戒数 失信惩戒数量 失信惩戒"),
     fields.number(
@@ -94,6 +100,12 @@ FIELDS = (
         "评估日期 评定日期 评分日期 评价日期"
     ),
     fields.extra(),
+    fields.text("industry", "所属行业: the firm's industry.")
+    .as_input("Industry", "所属行业")
+    .spelt("所属行业 行业 行业类别 行业分类 国标行业 行业大类 国标行业大类 行业门类 国标行业门类"),
+    fields.text("district", "所属区县: district or county of registration.")
+    .as_input("District", "所属区县")
+    .spelt("所属区县 所属区/县 区县 所在区县 县区", "county"),
 )
 
 TABLES = declare_subject(
@@ -117,6 +129,8 @@ TABLES = declare_subject(
         "base_scores": PACKED_REALS,
         "family_residuals": PACKED_REALS,
         "contributions": PACKED_REALS,
+        # The fingerprint of each event that counted, eight big-endian bytes each.
+        "counted_events": sa.LargeBinary,
     },
     explained="score",
     not_features=["name"],

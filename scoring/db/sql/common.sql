@@ -42,6 +42,10 @@ DELETE FROM scoring_private.privileges;
 CREATE OR REPLACE VIEW scoring_private.today AS
 SELECT timezone(time_zone, now())::date AS day FROM scoring.settings;
 
+-- A job's statements all see the day on which it began.
+CREATE OR REPLACE VIEW scoring_private.scoring_day AS
+SELECT coalesce(nullif(current_setting('scoring.as_of', true), '')::date, day) AS day FROM scoring_private.today;
+
 CREATE OR REPLACE VIEW scoring.schema_version AS
 SELECT version_num::text AS revision, version AS definitions
 FROM scoring_private.alembic_version, scoring_private.definitions;

@@ -1,8 +1,57 @@
--- Foreign capital depends on its exchange rate.
+{% from "enterprise/sql/macros/events.sql" import is_in_force, packed_events %}
+{% set counts = tables.fields | selectattr("event_kind") | list %}
+CREATE OR REPLACE VIEW scoring_private.built_in_kinds (kind, effect, label_zh) AS VALUES
+    ('complaint', 'adverse', '投诉'), ('licence', 'neutral', '行政许可'), ('lawsuit', 'adverse', '司法案件'),
+    ('penalty', 'adverse', '行政处罚'), ('commendation', 'favourable', '守信激励'), ('sanction', 'adverse', '失信惩戒'),
+    ('abnormal_listing', 'adverse', '经营异常'), ('serious_violation', 'adverse', '严重违法失信'),
+    ('violation', 'adverse', '检查发现违法');
+
+-- The kinds that feed a count of the record. Once a register is kept, a firm that is not in it has 0.
+CREATE OR REPLACE VIEW scoring_private.registers AS
+SELECT *, (SELECT true FROM scoring.enterprise_events e WHERE e.kind = r.kind ORDER BY occurred_on LIMIT 1) IS TRUE AS is_kept
+FROM (VALUES
+{% for field in counts %}
+    ('{{ field.event_kind }}', {{ 2 ** loop.index0 }}){{ "," if not loop.last }}
+{% endfor %}
+) AS r (kind, bit);
+
+CREATE OR REPLACE VIEW scoring_private.kept_registers AS
+SELECT coalesce(bit_or(bit), 0) AS bits FROM scoring_private.registers WHERE is_kept;
+
+-- The kinds' periods are looked up in arrays: a join would be set up anew for each firm.
+CREATE OR REPLACE VIEW scoring_private.event_spans AS
+SELECT *, least(ended_on, (occurred_on + (
+    SELECT array_agg(counts_for ORDER BY kind) FROM scoring.event_kinds WHERE counts_for IS NOT NULL
+)[array_position(ARRAY(SELECT kind FROM scoring.event_kinds WHERE counts_for IS NOT NULL ORDER BY kind), kind)])::date) AS counts_until
+FROM scoring.enterprise_events;
+
+CREATE OR REPLACE FUNCTION scoring_private.events_in_force(day date) RETURNS SETOF scoring_private.event_spans
+LANGUAGE sql STABLE PARALLEL SAFE BEGIN ATOMIC
+    SELECT * FROM scoring_private.event_spans WHERE {{ is_in_force("day") }};
+END;
+
+-- A firm depends on the exchange rate of its capital, on its events in force, and on the registers
+-- that turn its unknown counts into 0.
 CREATE OR REPLACE VIEW scoring_private.enterprise_facts AS
 SELECT e.*,
     CASE WHEN e.capital IS NOT NULL AND e.capital_currency <> 'CNY'
         THEN coalesce((SELECT revision FROM scoring.exchange_rates WHERE currency = e.capital_currency), 0)
         ELSE 0
-    END AS context
-FROM scoring_private.enterprise_versions e;
+    END + CASE WHEN found IS NULL THEN 0 ELSE found[1]::bigint + ((SELECT bits FROM scoring_private.kept_registers) & (
+{% for field in counts %}
+        (e.{{ field.name }} IS NULL)::integer * {{ 2 ** loop.index0 }}{{ " +" if not loop.last }}
+{% endfor %}
+    ))::bigint * 1099511627776 END AS context,
+    found[2] AS events
+FROM scoring_private.enterprise_versions e,
+LATERAL (
+    SELECT CASE WHEN (SELECT EXISTS (SELECT FROM scoring.enterprise_events)) THEN (
+        SELECT ARRAY[
+            coalesce(sum(fingerprint >> 24), 0)::text,
+            {{ packed_events("(SELECT bits FROM scoring_private.kept_registers)") }}
+        ]
+        FROM scoring_private.event_spans
+        WHERE enterprise_id = e.enterprise_id AND {{ is_in_force("(SELECT day FROM scoring_private.scoring_day)") }}
+    ) END AS found
+    OFFSET 0
+) events;

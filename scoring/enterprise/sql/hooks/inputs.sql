@@ -12,6 +12,6 @@ SELECT e.enterprise_id, e.is_current, e.revision, e.first_revision, e.label_revi
         WHEN e.capital_currency <> 'CNY' THEN coalesce(x.yuan, 'NaN')
         ELSE 1
     END AS capital_rate,
-    e.assessed_score, e.assessed_on
+    e.assessed_score, e.assessed_on, e.events
 FROM scoring_private.enterprise_facts e
 LEFT JOIN scoring.exchange_rates x ON x.currency = e.capital_currency;

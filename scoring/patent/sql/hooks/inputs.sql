@@ -23,9 +23,7 @@ CROSS JOIN LATERAL (SELECT CASE WHEN p.may_derive THEN (
         -- Unknown while the window is open, if a citation has no date, or if the table holds
         -- nothing of this patent from inside the window.
         'early_citations', CASE
-            WHEN p.early_citations IS NULL AND (p.granted_on + interval '3 years')::date < (
-                SELECT coalesce(nullif(current_setting('scoring.as_of', true), '')::date, day) FROM scoring_private.today
-            )
+            WHEN p.early_citations IS NULL AND (p.granted_on + interval '3 years')::date < (SELECT day FROM scoring_private.scoring_day)
                 AND received.undated = 0 AND made.citations + received.citations > 0
                 -- The user's own citations are taken as complete, and a provider's only up to its horizon.
                 AND (
