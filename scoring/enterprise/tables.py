@@ -129,12 +129,12 @@ TABLES = declare_subject(
         "base_scores": PACKED_REALS,
         "family_residuals": PACKED_REALS,
         "contributions": PACKED_REALS,
-        # The fingerprint of each event that counted, eight big-endian bytes each.
-        "counted_events": sa.LargeBinary,
     },
     explained="score",
     not_features=["name"],
 )
+# The fingerprint of each event that counted, eight big-endian bytes each.
+TABLES.results.append_column(sa.Column("counted_events", sa.LargeBinary))
 
 sa.Table(
     "exchange_rates",
