@@ -33,11 +33,14 @@ def train(
 def score(
     subject: Subject,
     everything: Annotated[bool, typer.Option("--all", help="Also the fresh records.")] = False,
+    hold: Annotated[
+        bool | None, typer.Option(help="Keep the results for review, whatever the policy says.")
+    ] = None,
     options: Options = "{}",
     wait: Wait = True,
 ) -> None:
     """Score the stale records, training first if there is no model."""
-    _run("score", subject, _merge(options, all=everything or None), wait)
+    _run("score", subject, _merge(options, all=everything or None, hold=hold), wait)
 
 
 def study(subject: Subject, options: Options = "{}", wait: Wait = True) -> None:

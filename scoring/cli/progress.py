@@ -47,6 +47,16 @@ def follow(engine: sa.Engine, job_ids: Sequence[int]) -> None:
         if job.state == "cancelled":
             raise ScoringError(f"Job {job.job_id} was cancelled.")
         results.print(_summary(job))
+        if job.review == "held":
+            results.print(how_to_review(job.job_id))
+
+
+def how_to_review(job_id: int) -> str:
+    return (
+        f"Job {job_id} is held, and none of its results shows. See what would move in"
+        f" scoring.held_changes, then SELECT scoring.publish({job_id}); or"
+        f" SELECT scoring.cancel({job_id});"
+    )
 
 
 def _watch(engine: sa.Engine, job_ids: list[int]) -> list[sa.Row]:

@@ -30,6 +30,14 @@ _PARTS = {
         WHERE state IN ('queued', 'running') AND (blocking_pid IS NOT NULL OR last_error > '')
         ORDER BY job_id
     """,
+    "held_jobs": """
+        SELECT job_id, subject, rows_done, statement_timestamp() - finished_at AS held_for
+        FROM scoring.jobs WHERE review = 'held' ORDER BY job_id
+    """,
+    "latest_edition": """
+        SELECT name, statement_timestamp() - named_at AS age FROM scoring.editions
+        ORDER BY named_at DESC LIMIT 1
+    """,
     # A subject's latest model, if nobody has decided anything since it was trained.
     "candidates": """
         SELECT subject, model_id, verdict, verdict_reason FROM scoring.models m
@@ -134,6 +142,7 @@ def _check_this_host(engine: "sa.Engine") -> None:
 
 def _show(parts: Parts) -> None:
     from scoring.cli.output import results, show_table
+    from scoring.cli.progress import how_to_review
     from scoring.cli.projects import show_projects
 
     def busy(process: dict[str, Any]) -> str:
@@ -155,6 +164,14 @@ def _show(parts: Parts) -> None:
     show_projects()
     for job in parts["delayed_jobs"]:
         results.print("\n" + _why_delayed(job))
+    for edition in parts["latest_edition"]:
+        age = _rounded(edition["age"])
+        results.print(f"\nThe latest edition is {edition['name']}, named {age} ago.")
+    for job in parts["held_jobs"]:
+        results.print(
+            f"\nThe results of {job['rows_done']:,} {job['subject']} records have waited for"
+            f" {_rounded(job['held_for'])}. {how_to_review(job['job_id'])}"
+        )
     for model in parts["candidates"]:
         results.print(
             "\nModel {model_id} for {subject} waits for promotion. The gate said {verdict}:"

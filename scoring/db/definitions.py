@@ -21,8 +21,8 @@ _PACKAGE = Path(__file__).parent.parent
 _BEFORE_SUBJECTS = "common audit locks queue tasks scheduling models drift feed generations"
 _RECORDS = "registration records"
 _RESULTS = "results"
-_JOBS = "settling planning chunks publication upkeep"
-_AFTER_SUBJECTS = "changes editions policies retention monitoring triggers roles"
+_JOBS = "settling planning chunks publication holding upkeep"
+_AFTER_SUBJECTS = "changes review editions policies retention monitoring triggers roles"
 
 # Planner settings that functions take as `{{ name }}`.
 _PLANNER_SETTINGS = {
@@ -75,8 +75,9 @@ def _scripts() -> Iterator[str]:
                 tables=subject.tables,
                 options=[*options.SHARED, *subject.options],
             )
+    tables_of = {name: subject.tables for name, subject in SUBJECTS.items()}
     for name in _AFTER_SUBJECTS.split():
-        yield script(f"db/sql/{name}.sql", subjects=list(SUBJECTS))
+        yield script(f"db/sql/{name}.sql", subjects=list(SUBJECTS), tables_of=tables_of)
 
 
 def _paths_of(subject: Subject) -> Iterator[str]:

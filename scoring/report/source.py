@@ -84,7 +84,7 @@ def read_drift(snapshot: Snapshot, model_id: int | None) -> list[sa.Row]:
         SELECT d.*, j.finished_at FROM scoring.drift d JOIN scoring.jobs j USING (job_id)
         WHERE job_id = (
             SELECT job_id FROM scoring.drift JOIN scoring.jobs USING (job_id, model_id)
-            WHERE model_id = :id AND NOT options ? 'preview'
+            WHERE model_id = :id AND published_at IS NOT NULL
             ORDER BY level = 'too few records', job_id DESC LIMIT 1
         )
         ORDER BY psi DESC, feature

@@ -77,6 +77,12 @@ def list_from(names: Iterable[str], *, may_be_empty: bool = False) -> Values:
 
 
 ALL = Option("all", ("score",), YES_OR_NO, "Score every record, stale or not.")
+HOLD = Option(
+    "hold",
+    ("score",),
+    YES_OR_NO,
+    "Keep the results unseen until scoring.publish, or do not, whatever the policy says.",
+)
 PREVIEW = Option(
     "preview",
     ("score",),
@@ -110,7 +116,7 @@ RESET = Option(
 )
 
 # The options of every subject.
-SHARED = (ALL, PREVIEW, PROMOTE, CURRENT_VALUES, SEED, RESET)
+SHARED = (ALL, HOLD, PREVIEW, PROMOTE, CURRENT_VALUES, SEED, RESET)
 
 
 def retraining_options(

@@ -64,6 +64,11 @@ RESULT_HOOKS = (
         "Runs as a job is published, to bring its terms into force. By default, nothing.",
     ),
     Hook(
+        "moved_by_terms",
+        "function (job scoring_private.publications) returns key, job_id, from_outcome, to_outcome",
+        "The announced results whose outcome that job's terms would move. By default, none.",
+    ),
+    Hook(
         "is_policy_due",
         "function () returns boolean",
         "Whether time alone has changed an outcome that the feed has not heard of. By default, no.",

@@ -42,6 +42,18 @@ def test_it_names_a_blocking_session_and_a_waiting_model(trained_database, conne
     ]
 
 
+def test_score_and_status_say_that_a_job_is_held(trained_sql, start_service):
+    url = trained_sql.url
+    start_service(url, processes=1)
+    scored = run_scoring("score", "enterprise", "--hold", database_url=url)
+    (held,) = json.loads(status(url, "--json").stdout)["held_jobs"]
+    for shown in (scored.stdout, status(url).stdout):
+        assert f"Job {held['job_id']} is held" in shown
+    trained_sql("SELECT scoring.publish(%s), scoring.name_edition('一月')", held["job_id"])
+    shown = status(url).stdout
+    assert "is held" not in shown and "latest edition is 一月" in shown
+
+
 def test_a_monitor_gets_json_when_there_is_no_database(cluster):
     done = status(cluster.url("absent"), "--json")
     found = json.loads(done.stdout)

@@ -61,6 +61,8 @@ def test_a_model_promoted_during_a_job_does_not_mix_into_it(rig):
     assert (new.model_id, new.rows_done) == (candidate, 4000)
     assert results(sql, new.job_id) != results(sql, old.job_id)
     sql("SELECT scoring.rollback('patent')")
+    restoring = sql.succeeded(sql.value("SELECT max(job_id) FROM scoring.jobs"))
+    assert results(sql, restoring.job_id) == results(sql, old.job_id)
 
 
 def test_of_two_jobs_at_once_the_newer_result_ends_on_top(rig):

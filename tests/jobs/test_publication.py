@@ -17,6 +17,8 @@ WORKING = """SELECT FROM pg_stat_activity
     WHERE datname = current_database() AND application_name = 'scoring inline'"""
 ROWS_READ = """SELECT sum(seq_tup_read + idx_tup_fetch) FROM pg_stat_user_tables
     WHERE relname IN ('patents', 'patent_results_0')"""
+PROMISED = """SELECT record_id, from_outcome, from_score, to_outcome, to_score
+    FROM scoring.held_changes WHERE job_id = %s"""
 SOME = "abs(hashtext({subject}_id || %(n)s)) %% %(every)s = 0"
 
 
@@ -87,6 +89,50 @@ class World:
     def cancel(self):
         self.sql("SELECT scoring.cancel(job_id) FROM scoring.jobs WHERE state = 'running'")
 
+    def held_job(self):
+        held = self.sql.column("SELECT job_id FROM scoring.jobs WHERE review = 'held' ORDER BY 1")
+        return held and self.random.choice(held)
+
+    def hold(self):
+        self.random.choice([self.change, self.insert])()
+        self.sql.enqueue("score", self.subject, '{"hold": true}')
+        self.sql.drain()
+
+    def drop_held(self):
+        if job_id := self.held_job():
+            assert self.sql.value("SELECT scoring.cancel(%s)", job_id)
+
+    def publish(self):
+        """It makes exactly the moves that the reviewer saw, however stale the job's own list is."""
+        if not (job_id := self.held_job()):
+            return
+        self.cancel()
+        self.sql(f"SELECT scoring_private.{self.subject}_settle()")
+        before = self.shown()
+        promised = self.sql(PROMISED, job_id)
+        assert self.sql.value("SELECT scoring.publish(%s)", job_id)
+        after, nothing = self.shown(), (None, None)
+        moves = [(key, before.get(key, nothing)[:2], row[:2]) for key, row in after.items()]
+        assert sorted(promised) == sorted(
+            (key, *old, *new) for key, old, new in moves if old[0] != new[0]
+        )
+        assert before.keys() <= after.keys()
+
+    def erase(self):
+        """A key at which a held job's chunk ends is the hardest."""
+        ends = f"""SELECT {self.key} FROM {self.table} JOIN scoring_private.tasks
+            ON {self.key} IN (last_key, keys[1]) ORDER BY 1"""
+        if keys := self.sql.column(ends):
+            self.cancel()
+            self.check()
+            key = self.random.choice(keys)
+            self.sql("SELECT scoring.erase(%s, %s)", self.subject, key)
+            self.sql(f"DELETE FROM spare WHERE {self.key} = %s", key)
+            assert not self.sql("SELECT FROM scoring_private.tasks t WHERE t::text ~ %s", key)
+            self.followed.pop(key, None)
+            for shown in [*self.editions.values(), *(shown for _, shown in self.seen)]:
+                shown.pop(key, None)
+
     def step(self):
         if not self.sql.step():
             self.enqueue()
@@ -104,7 +150,10 @@ class World:
             self.editions[name] = self.shown()
 
     def shown(self, at=""):
-        return {row[0]: row[1:] for row in self.sql(VIEWS[self.subject].format(at))}
+        rows = self.sql(VIEWS[self.subject].format(at))
+        shown = {row[0]: row[1:] for row in rows}
+        assert len(shown) == len(rows)
+        return shown
 
     def follow(self):
         query = "SELECT * FROM scoring.changes_after(%s, 70)"
@@ -112,7 +161,7 @@ class World:
             for change in changes:
                 assert change.change_id > self.cursor
                 assert change.from_outcome == self.followed.get(change.record_id), change
-                assert change.to_outcome != change.from_outcome
+                assert change.to_outcome != change.from_outcome or change.cause == "erased"
                 self.followed[change.record_id], self.cursor = change.to_outcome, change.change_id
 
     def check(self):
@@ -121,22 +170,26 @@ class World:
         expected = {key: row[0] for key, row in self.shown().items() if row[0]}
         assert {key: value for key, value in self.followed.items() if value} == expected
 
-    def play(self, turns):
+    def play(self, turns, is_reviewed):
         actions = {self.step: 16, self.change: 3, self.delete: 2, self.insert: 2, self.check: 4}
         rarer = [self.set_policy, self.override, self.lose_track, self.age, self.cancel]
         rarer += [self.name_edition]
         actions |= dict.fromkeys(rarer, 1) | {self.prune: 0.2}
+        if is_reviewed:
+            actions |= {self.step: 2, self.check: 1, self.prune: 0.5, self.hold: 4, self.publish: 3}
+            actions |= {self.drop_held: 1, self.erase: 1}
         for action in self.random.choices(list(actions), list(actions.values()), k=turns):
             action()
             if self.random.random() < 0.25:
                 self.seen.append((self.sql.now(), self.shown()))
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [0, 2, 4, 1, 9])
 @pytest.mark.parametrize("subject", list(VIEWS))
 def test_views_feed_and_history_agree(trained, subject, seed):
     world = World(trained, subject, seed)
-    world.play(turns=130)
+    is_reviewed = seed % 2 == 1
+    world.play(70 if is_reviewed else 130, is_reviewed)
     trained.drain()
     trained.run_job("score", subject)
     world.check()

@@ -46,6 +46,14 @@ BEGIN
     END IF;
 END $$;
 
+-- The changes that wait for a job's publication, but for batches of first results.
+CREATE OR REPLACE FUNCTION scoring_private.staged_changes(job bigint) RETURNS SETOF scoring_private.changes
+LANGUAGE sql STABLE BEGIN ATOMIC
+    SELECT * FROM scoring_private.changes WHERE batch_id = ANY (ARRAY(
+        SELECT batch_id FROM scoring_private.change_batches b WHERE b.job_id = job AND changed_at IS NULL
+    ));
+END;
+
 CREATE OR REPLACE FUNCTION scoring_private.notify_change(subject text, job_id bigint DEFAULT NULL)
 RETURNS void LANGUAGE sql
 RETURN pg_notify('scoring_changes', jsonb_build_object('subject', subject, 'job_id', job_id)::text);

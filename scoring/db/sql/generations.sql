@@ -13,6 +13,12 @@ SELECT s.subject, (
 ) AS job_ids
 FROM scoring_private.subjects s;
 
+-- The hidden jobs that have ended, and wait for a person to publish them.
+CREATE OR REPLACE VIEW scoring_private.held_jobs AS
+SELECT job_id, subject, model_id, generation, regraded_through, p AS publication
+FROM scoring_private.publications p
+WHERE published_at IS NULL AND (SELECT review = 'held' FROM scoring_private.jobs j WHERE j.job_id = p.job_id);
+
 -- What makes results stale without any change to their records: another live model, or their age.
 CREATE OR REPLACE VIEW scoring_private.freshness AS
 SELECT s.subject, shown.model_id AS shown_model_id, shown.model_id IS DISTINCT FROM s.live_model_id AS is_model_new,
@@ -180,11 +186,13 @@ LANGUAGE sql BEGIN ATOMIC
         AND published_at < CASE (job).takes WHEN 'all' THEN 'infinity' ELSE (job).aged_before END;
 END;
 
--- Makes a job's results and changes visible. It touches no result, so it is as quick at any size.
+-- Makes a job's results and changes visible, and ends it. It touches no result, so it is as quick at
+-- any size.
 CREATE OR REPLACE FUNCTION scoring_private.switch_on(job scoring_private.publications, moment timestamptz)
-RETURNS void LANGUAGE plpgsql AS $$
+RETURNS void LANGUAGE plpgsql {{ use_indexes }} AS $$
 DECLARE
-    added constant bigint := job.copied_rows + (SELECT rows_done FROM scoring_private.jobs WHERE job_id = job.job_id);
+    its_row constant scoring_private.jobs := scoring_private.locked_job(job.job_id);
+    added constant bigint := job.copied_rows + its_row.rows_done;
 BEGIN
     -- Waits for any transaction that is still adding results.
     PERFORM FROM scoring_private.publications WHERE job_id = job.job_id FOR UPDATE;
@@ -195,10 +203,17 @@ BEGIN
     END IF;
     UPDATE scoring_private.generations SET size = size + added WHERE generation = job.generation;
     UPDATE scoring_private.publications
-    SET published_at = moment, terms_before = NULL, terms_after = NULL, bin_counts = NULL
+    SET published_at = coalesce(its_row.finished_at, moment), terms_before = NULL, terms_after = NULL, bin_counts = NULL
     WHERE job_id = job.job_id;
     UPDATE scoring_private.change_batches SET changed_at = moment WHERE job_id = job.job_id AND changed_at IS NULL;
     PERFORM scoring_private.forget_what_was_stale(job);
+    UPDATE scoring_private.jobs
+    SET state = 'succeeded', published_at = moment, finished_at = coalesce(finished_at, clock_timestamp())
+    WHERE job_id = job.job_id;
+    PERFORM scoring_private.clear_leftovers(job.job_id);
+    IF job.begins_generation OR added > 0 THEN
+        PERFORM scoring_private.overtake_held_jobs(job);
+    END IF;
     PERFORM scoring_private.notify_change(job.subject, job.job_id);
 END $$;
 

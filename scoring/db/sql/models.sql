@@ -84,17 +84,33 @@ CREATE OR REPLACE FUNCTION scoring.rollback(subject text, reason text DEFAULT NU
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     earlier bigint;
+    withdrawn bigint;
+    shown bigint;
 BEGIN
     PERFORM scoring_private.require_subject(subject);
-    SELECT earlier_model_ids[1] INTO earlier FROM scoring_private.subjects s WHERE s.subject = $1 FOR NO KEY UPDATE;
+    SELECT earlier_model_ids[1], live_model_id INTO earlier, withdrawn
+    FROM scoring_private.subjects s WHERE s.subject = $1 FOR NO KEY UPDATE;
     PERFORM scoring_private.require(earlier IS NOT NULL, 'There is no earlier live model for %s.', subject);
     PERFORM scoring_private.subject_of_model(earlier);
     PERFORM scoring_private.go_live(subject, earlier, 'rollback', reason, scoring_private.acting_user());
+
+    PERFORM scoring.cancel(job_id) FROM scoring_private.held_jobs WHERE model_id = withdrawn;
+    SELECT shown_model_id INTO shown FROM scoring_private.freshness f WHERE f.subject = $1;
+    IF shown <> earlier THEN
+        -- The move back is what the caller has decided, so no policy holds it.
+        PERFORM scoring_private.add_job('score', subject, '{"hold": false}', false);
+    ELSIF EXISTS (
+        SELECT FROM scoring_private.jobs j
+        WHERE (j.subject, kind) = ($1, 'score') AND (state = 'queued' OR state = 'running') AND NOT options ? 'preview'
+    ) THEN
+        -- That job may yet publish the withdrawn model's results.
+        PERFORM scoring_private.add_job('score', subject, '{}', false);
+    END IF;
     RETURN earlier;
 END $$;
 
 COMMENT ON FUNCTION scoring.rollback IS
-'Makes the model that was live before this one live again, and returns its model_id.';
+'Makes the model that was live before this one live again, enqueues the job that restores its results, and returns its model_id.';
 
 CREATE OR REPLACE FUNCTION scoring.preview(model_id bigint) RETURNS bigint
 LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp RETURN scoring.enqueue(

@@ -83,6 +83,9 @@ BEGIN
                 is_needed := false;
             ELSIF due.kind = 'train' THEN
                 is_needed := scoring_private.is_retrain_due(due.policy, due.so_far);
+            ELSIF EXISTS (SELECT FROM scoring_private.held_jobs WHERE subject = due.subject) THEN
+                -- The job would make the same moves again, and overtake the one under review.
+                is_needed := false;
             ELSE
                 EXECUTE format('SELECT scoring_private.%I()', due.subject || '_needs_scoring') INTO is_needed;
             END IF;
@@ -100,23 +103,31 @@ BEGIN
     END LOOP;
 END $$;
 
--- Tells the feed of some of the changes that need no job, and returns whether there are more. It
--- skips a subject rather than wait for its lock.
+-- Tells the feed, and then the held jobs, of some of the changes that need no job, and returns whether
+-- there are more. It skips a subject rather than wait for its lock.
 CREATE OR REPLACE FUNCTION scoring_private.settle() RETURNS boolean
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = '100ms' AS $$
 DECLARE
     subject text;
     is_unsettled boolean;
+    held_job bigint;
     is_finished boolean;
     has_more boolean := false;
 BEGIN
     FOR subject IN SELECT s.subject FROM scoring_private.subjects s LOOP
         BEGIN
             EXECUTE format('SELECT scoring_private.%I()', subject || '_is_unsettled') INTO is_unsettled;
-            CONTINUE WHEN NOT is_unsettled;
+            EXECUTE format('SELECT min(job_id) FROM scoring_private.%I', subject || '_jobs_behind') INTO held_job;
+            CONTINUE WHEN NOT is_unsettled AND held_job IS NULL;
             PERFORM FROM scoring_private.locks WHERE name = subject || ' outcomes' FOR NO KEY UPDATE SKIP LOCKED;
             CONTINUE WHEN NOT FOUND;
             EXECUTE format('SELECT scoring_private.%I() IS NOT NULL', subject || '_settle_some') INTO is_finished;
+            -- A cancel that is yet to commit holds the job's row.
+            PERFORM FROM scoring_private.jobs WHERE job_id = held_job FOR NO KEY UPDATE SKIP LOCKED;
+            IF FOUND AND is_finished THEN
+                EXECUTE format('SELECT scoring_private.%I($1)', subject || '_refresh_held') USING held_job;
+                is_finished := false;
+            END IF;
             has_more := has_more OR NOT is_finished;
         EXCEPTION WHEN lock_not_available THEN
             NULL;
@@ -125,5 +136,5 @@ BEGIN
     RETURN has_more;
 END $$;
 
-CALL scoring_private.allow('operator', 'UPDATE (retrain_after_labels, retrain_every, auto_promote, gate_margin, score_every, stale_after) ON scoring.policies');
+CALL scoring_private.allow('operator', 'UPDATE (retrain_after_labels, retrain_every, auto_promote, gate_margin, score_every, stale_after, hold_every_job, hold_above) ON scoring.policies');
 CALL scoring_private.allow('worker', 'EXECUTE ON FUNCTION scoring_private.apply_policies, scoring_private.settle');

@@ -91,6 +91,7 @@ BEGIN
         FROM jsonb_each(options)
     );
     IF options ? 'preview' THEN
+        PERFORM scoring_private.require(NOT options @> '{"hold": true}', 'A preview can never be published, so it cannot be held.');
         PERFORM scoring_private.require(
             scoring_private.subject_of_model((options -> 'preview')::bigint) = subject,
             'Model %s is not a model for %s.', options ->> 'preview', subject
@@ -117,19 +118,20 @@ LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     job constant scoring_private.jobs := scoring_private.locked_job(job_id);
 BEGIN
-    IF job.finished_at IS NOT NULL THEN
+    IF job.finished_at IS NOT NULL AND job.review IS DISTINCT FROM 'held' THEN
         RETURN false;
     END IF;
     -- Its tasks are left to the service, so that a cancel which is yet to commit holds up no worker.
     UPDATE scoring_private.jobs j
-    SET state = 'cancelled', finished_at = clock_timestamp(), has_leftovers = true
+    SET state = 'cancelled', finished_at = clock_timestamp(), has_leftovers = true,
+        review = CASE WHEN review = 'held' THEN 'cancelled' END
     WHERE j.job_id = job.job_id;
     PERFORM scoring_private.audit('cancel', job.subject, jsonb_build_object('job_id', job.job_id));
     RETURN true;
 END $$;
 
 COMMENT ON FUNCTION scoring.cancel IS
-'Stops a job, of which nothing is then published. Returns false if it had already ended.';
+'Stops a job, or drops a held one. Nothing of it is then published. Returns false if it is too late.';
 
 CREATE OR REPLACE FUNCTION scoring.retry(job_id bigint) RETURNS bigint
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
@@ -171,7 +173,8 @@ SELECT j.job_id, j.kind, j.subject, j.state,
     (
         SELECT max(last_error) FROM scoring_private.tasks
         WHERE job_id = j.job_id AND state IS DISTINCT FROM 'done' AND j.finished_at IS NULL
-    ) AS last_error
+    ) AS last_error,
+    j.review, j.published_at
 FROM scoring_private.jobs j
 LEFT JOIN LATERAL (
     SELECT step, progress FROM scoring_private.tasks
@@ -205,7 +208,9 @@ CALL scoring_private.describe('jobs', 'Every job, with its progress and how it e
     "blocking_pid": "The session whose open transaction it is waiting for, if any.",
     "blocking_user": "That session's user.",
     "blocking_age": "How long that transaction has been open or, if you may not see that, how long the job has waited.",
-    "last_error": "Why the last try failed, while the job is being tried again."
+    "last_error": "Why the last try failed, while the job is being tried again.",
+    "review": "held, and later published, cancelled or overtaken. NULL if its results never waited for review.",
+    "published_at": "When its results began to show. NULL if they have not."
 }$$);
 
 -- It runs with the caller's rights. A SET clause would keep it from ending a transaction.

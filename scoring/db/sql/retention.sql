@@ -64,16 +64,18 @@ BEGIN
 {% endfor %}
     RETURN QUERY VALUES ('changes', pruned_changes);
 
-    -- The drift of a job that scored every record still describes the results that are shown.
+    -- The drift of a job that scored every record still describes the results that are shown, and
+    -- that of a held job is still to be reviewed.
     DELETE FROM scoring_private.drift d USING scoring_private.jobs j
     WHERE j.job_id = d.job_id AND j.finished_at < cutoff
-        AND NOT EXISTS (SELECT FROM scoring_private.publications p WHERE p.job_id = d.job_id AND p.begins_generation);
+        AND NOT EXISTS (SELECT FROM scoring_private.publications p WHERE p.job_id = d.job_id AND (p.begins_generation OR p.published_at IS NULL));
     what := 'drift';
     GET DIAGNOSTICS deleted = ROW_COUNT;
     RETURN NEXT;
 
     DELETE FROM scoring_private.tasks t USING scoring_private.jobs j
-    WHERE j.job_id = t.job_id AND j.finished_at < cutoff AND t.state = 'done' AND NOT j.has_leftovers;
+    WHERE j.job_id = t.job_id AND j.finished_at < cutoff AND t.state = 'done' AND NOT j.has_leftovers
+        AND j.review IS DISTINCT FROM 'held';
     PERFORM scoring_private.audit('prune', NULL, jsonb_build_object('before', cutoff));
 END $$;
 

@@ -36,6 +36,11 @@ BEGIN
     PERFORM scoring_private.clear_leftovers(ended);
 END $$;
 
+CREATE OR REPLACE FUNCTION scoring_private.add_note(job bigint, note text) RETURNS void
+LANGUAGE sql {{ use_indexes }} BEGIN ATOMIC
+    UPDATE scoring_private.jobs SET notes = concat_ws(' ', notes, note) WHERE job_id = job;
+END;
+
 CREATE OR REPLACE FUNCTION scoring_private.held_task(task bigint, try integer) RETURNS scoring_private.tasks
 LANGUAGE plpgsql {{ use_indexes }} AS $$
 DECLARE

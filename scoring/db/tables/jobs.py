@@ -50,6 +50,8 @@ jobs = sa.Table(
     sa.Column("rows_total", sa.BigInteger),
     sa.Column("error", sa.Text),
     sa.Column("notes", sa.Text),
+    # NULL unless its results were held for review.
+    sa.Column("review", sa.Text),
     # It has ended, and its open tasks are yet to be cleared away.
     required("has_leftovers", sa.Boolean, default="false"),
     check("state_is_known", "state IN ('queued', 'running', 'succeeded', 'failed', 'cancelled')"),
@@ -57,6 +59,7 @@ jobs = sa.Table(
         "only_ended_jobs_are_finished", "(state IN ('queued', 'running')) = (finished_at IS NULL)"
     ),
     check("only_succeeded_jobs_are_published", "published_at IS NULL OR state = 'succeeded'"),
+    check("review_is_known", "review IN ('held', 'published', 'cancelled', 'overtaken')"),
     check("failed_jobs_say_why", "(state = 'failed') = (error IS NOT NULL)"),
     sa.Index("jobs_with_leftovers", "job_id", postgresql_where=sa.text("has_leftovers")),
     sa.Index(

@@ -65,6 +65,18 @@ policies = sa.Table(
         server_default="30 days",
         comment="The age at which a result turns stale although nothing changed. NULL: never.",
     ),
+    required(
+        "hold_every_job",
+        sa.Boolean,
+        default="false",
+        comment="Whether every score job waits for scoring.publish.",
+    ),
+    sa.Column(
+        "hold_above",
+        sa.Double,
+        comment="Hold a score job that moves more than this share of grades or flags. NULL: never.",
+    ),
+    check("hold_above_is_a_share_from_0_to_1", "hold_above BETWEEN 0 AND 1"),
     check("retrain_after_labels_is_positive", "retrain_after_labels > 0"),
     check("gate_margin_is_from_0_to_1", "gate_margin BETWEEN 0 AND 1"),
     *(

@@ -46,6 +46,11 @@ publications = sa.Table(
     required("planned_rows", sa.BigInteger, default="0"),
     required("copied_rows", sa.BigInteger, default="0"),
     sa.Column("bin_counts", JSONB),
+    # While it was held, another job may have put its own marks on the rows that this one replaces.
+    required("may_lack_marks", sa.Boolean, default="false"),
+    # The terms changed while it was held. Its chunks from this position on do not allow for that.
+    sa.Column("next_to_compare", sa.Integer),
+    # NULL while it is hidden. Results age from this moment, so a held job gets that of its hold.
     sa.Column("published_at", INSTANT),
     check("takes_is_known", "takes IN ('all', 'listed', 'stale')"),
     sa.Index(None, "subject", "published_at"),

@@ -1,46 +1,56 @@
 -- What a chunk does in the database once its results are written. All of it stays unseen until the
 -- job is published, and is undone if the job never is.
 
--- Writes a batch of the changes that publishing these results will make. Returns the keys in the
--- chunk that have an announced result and no new one.
+-- The changes that publishing a chunk's results would make. An announced result that has no new one
+-- is listed too, without a job_id. Plain SQL, so that it is planned with its caller.
+CREATE OR REPLACE FUNCTION scoring_private.{{ subject }}_moves(job scoring_private.publications, chunk scoring_private.tasks)
+RETURNS TABLE (
+    key text, first_revision bigint, from_job_id bigint, job_id bigint, from_outcome text, to_outcome text, cause text, detail text
+) LANGUAGE sql STABLE BEGIN ATOMIC
+    SELECT key, first_revision, from_job_id, job_id, from_outcome, outcome,
+        CASE
+            WHEN job_id IS NULL THEN NULL
+            WHEN from_job_id IS NULL THEN 'new'
+            WHEN is_same_model AND is_same_value THEN 'policy'
+            -- A new label or name moves the revision, but not the result.
+            WHEN is_same_context AND (from_revision = revision OR (
+                SELECT count(DISTINCT ({{ tables.features | join(", ") }})) = 1
+                FROM scoring_private.{{ subject }}_versions v
+                WHERE v.{{ key }} = moved.key AND v.revision IN (moved.from_revision, moved.revision)
+            )) THEN CASE WHEN is_same_model THEN 'time' ELSE 'model' END
+            ELSE CASE WHEN is_same_model THEN 'data' ELSE 'data and model' END
+        END,
+        CASE WHEN is_same_model AND is_same_value THEN (job).terms_after ->> 'policy' END
+    FROM (
+        SELECT {{ key }} AS key, new.first_revision, old.job_id AS from_job_id, new.job_id, old.outcome AS from_outcome, new.outcome,
+            old.revision AS from_revision, new.revision, old.context = new.context AS is_same_context,
+            old.{{ tables.summary[0] }} = new.{{ tables.summary[0] }} AS is_same_value,
+            (SELECT shown_model_id = (job).model_id FROM scoring_private.freshness WHERE subject = '{{ subject }}') AS is_same_model
+        FROM (
+            SELECT * FROM scoring_private.{{ subject }}_outcomes((job).terms_before)
+            WHERE is_announced AND scoring_private.in_chunk({{ key }}, chunk)
+        ) old
+        FULL JOIN (
+            SELECT * FROM scoring_private.{{ subject }}_outcomes((job).terms_after)
+            WHERE (generation, job_id) = ((job).generation, (job).job_id) AND scoring_private.in_chunk({{ key }}, chunk)
+                AND deleted_at IS NULL AND feed_position IS NULL
+        ) new USING ({{ key }})
+        WHERE old.outcome IS DISTINCT FROM new.outcome OR new.job_id IS NULL
+    ) moved;
+END;
+
+-- Writes them as a batch of the feed. Returns the keys that have an announced result and no new one.
 CREATE OR REPLACE FUNCTION scoring_private.{{ subject }}_stage_changes(job scoring_private.publications, chunk scoring_private.tasks)
 RETURNS text[] LANGUAGE plpgsql {{ plan_each_call }} SET enable_nestloop = off AS $$
 DECLARE
     batch constant bigint := scoring_private.open_batch(job.subject, job.job_id);
-    is_same_model constant boolean := (
-        SELECT shown_model_id = job.model_id FROM scoring_private.freshness WHERE subject = job.subject
-    );
     left_out text[];
 BEGIN
     WITH moved AS MATERIALIZED (
-        SELECT {{ key }} AS key, old.job_id AS from_job_id, new.job_id, old.outcome AS from_outcome, new.outcome,
-            old.revision AS from_revision, new.revision, old.context = new.context AS is_same_context,
-            old.{{ tables.summary[0] }} = new.{{ tables.summary[0] }} AS is_same_value
-        FROM (
-            SELECT * FROM scoring_private.{{ subject }}_outcomes(job.terms_before)
-            WHERE is_announced AND scoring_private.in_chunk({{ key }}, chunk)
-        ) old
-        FULL JOIN (
-            SELECT * FROM scoring_private.{{ subject }}_outcomes(job.terms_after)
-            WHERE (generation, job_id) = (job.generation, job.job_id) AND scoring_private.in_chunk({{ key }}, chunk)
-                AND deleted_at IS NULL AND feed_position IS NULL
-        ) new USING ({{ key }})
-        WHERE old.outcome IS DISTINCT FROM new.outcome OR new.job_id IS NULL
+        SELECT * FROM scoring_private.{{ subject }}_moves(job, chunk)
     ), staged AS (
         INSERT INTO scoring_private.changes (batch_id, position, key, from_job_id, job_id, from_outcome, to_outcome, cause, detail)
-        SELECT batch, row_number() OVER () - 1, key, from_job_id, job_id, from_outcome, outcome,
-            CASE
-                WHEN from_job_id IS NULL THEN 'new'
-                WHEN is_same_model AND is_same_value THEN 'policy'
-                -- A new label or name moves the revision, but not the result.
-                WHEN is_same_context AND (from_revision = revision OR (
-                    SELECT count(DISTINCT ({{ tables.features | join(", ") }})) = 1
-                    FROM scoring_private.{{ subject }}_versions v
-                    WHERE v.{{ key }} = moved.key AND v.revision IN (moved.from_revision, moved.revision)
-                )) THEN CASE WHEN is_same_model THEN 'time' ELSE 'model' END
-                ELSE CASE WHEN is_same_model THEN 'data' ELSE 'data and model' END
-            END,
-            CASE WHEN is_same_model AND is_same_value THEN job.terms_after ->> 'policy' END
+        SELECT batch, row_number() OVER () - 1, key, from_job_id, job_id, from_outcome, to_outcome, cause, detail
         FROM moved WHERE job_id IS NOT NULL
     )
     SELECT array_agg(key) INTO left_out FROM moved WHERE job_id IS NULL;
@@ -56,6 +66,12 @@ BEGIN
         SELECT batch_id FROM scoring_private.change_batches WHERE job_id = job.job_id AND changed_at IS NULL
     ));
 END $$;
+
+CREATE OR REPLACE FUNCTION scoring_private.{{ subject }}_restage_changes(job scoring_private.publications, chunk scoring_private.tasks)
+RETURNS void LANGUAGE sql BEGIN ATOMIC
+    SELECT scoring_private.{{ subject }}_unstage_changes(job, chunk);
+    SELECT scoring_private.{{ subject }}_stage_changes(job, chunk);
+END;
 
 -- Gives a new generation the announced results of the records that were not scored, and returns
 -- their number. A result whose record has gone without a trace, as when triggers were disabled, is
@@ -85,6 +101,20 @@ BEGIN
     RETURN copied;
 END $$;
 
+-- Marks the announced results that a job's own replace in the same generation. Returns the keys of its own.
+CREATE OR REPLACE FUNCTION scoring_private.{{ subject }}_mark_replaced(job scoring_private.publications, chunk scoring_private.tasks)
+RETURNS text[] LANGUAGE plpgsql {{ plan_each_call }} AS $$
+DECLARE
+    keys constant text[] := ARRAY(
+        SELECT {{ key }} FROM scoring_private.{{ subject }}_results
+        WHERE (generation, job_id) = (job.generation, job.job_id) AND scoring_private.in_chunk({{ key }}, chunk)
+    );
+BEGIN
+    UPDATE scoring_private.{{ subject }}_rows SET replaced_by = job.job_id
+    WHERE generation = job.generation AND is_announced AND {{ key }} = ANY (keys) AND replaced_by IS DISTINCT FROM job.job_id;
+    RETURN keys;
+END $$;
+
 -- Returns the number of results that it carried over.
 CREATE OR REPLACE FUNCTION scoring_private.{{ subject }}_close_chunk(chunk scoring_private.tasks, scored bigint)
 RETURNS bigint LANGUAGE plpgsql {{ plan_each_call }} AS $$
@@ -107,13 +137,8 @@ BEGIN
             RETURN scoring_private.{{ subject }}_carry_over(job, left_out);
         END IF;
     ELSIF scored > 0 THEN
-        chunk.keys := ARRAY(
-            SELECT {{ key }} FROM scoring_private.{{ subject }}_results
-            WHERE (generation, job_id) = (job.generation, job.job_id) AND scoring_private.in_chunk({{ key }}, chunk)
-        );
+        chunk.keys := scoring_private.{{ subject }}_mark_replaced(job, chunk);
         PERFORM scoring_private.{{ subject }}_stage_changes(job, chunk);
-        UPDATE scoring_private.{{ subject }}_rows SET replaced_by = job.job_id
-        WHERE generation = job.generation AND is_announced AND {{ key }} = ANY (chunk.keys);
     END IF;
     RETURN 0;
 END $$;
@@ -136,8 +161,7 @@ BEGIN
         WHERE new.generation = job.generation AND scoring_private.in_chunk(new.{{ key }}, chunk) AND new.deleted_at IS NULL
         GROUP BY old.outcome, new.outcome;
     ELSE
-        PERFORM scoring_private.{{ subject }}_unstage_changes(job, chunk);
-        PERFORM scoring_private.{{ subject }}_stage_changes(job, chunk);
+        PERFORM scoring_private.{{ subject }}_restage_changes(job, chunk);
     END IF;
     PERFORM scoring_private.finish_task_before_publication(chunk);
 END $$;

@@ -78,6 +78,7 @@ BEGIN
     begun.chunk_rows := chunk_rows;
     begun.planned_rows := 0;
     begun.copied_rows := 0;
+    begun.may_lack_marks := false;
     begun.regraded_through := (SELECT coalesce(max(entry_id), 0) FROM scoring_private.regraded_keys WHERE subject = job.subject);
 
     -- Current results all come from one model, so under another one every record is stale. The same
@@ -116,13 +117,18 @@ BEGIN
     begun.terms_before := scoring_private.{{ subject }}_terms(NULL);
     begun.terms_after := scoring_private.{{ subject }}_terms(begun);
 
+    UPDATE scoring_private.publications SET may_lack_marks = true
+    WHERE subject = job.subject AND published_at IS NULL AND generation = begun.generation AND NOT may_lack_marks;
     INSERT INTO scoring_private.publications SELECT begun.*;
     -- If the job is never published, the next one finds this in place of the entries that it took.
     INSERT INTO scoring_private.changed_keys (subject, keys, job_id)
     SELECT job.subject, begun.keys, job.job_id WHERE NOT begun.is_preview;
     DELETE FROM scoring_private.regraded_keys WHERE entry_id IN (
         SELECT entry_id FROM scoring_private.regraded_keys
-        WHERE subject = job.subject AND entry_id <= begun.regraded_through FOR UPDATE SKIP LOCKED
+        WHERE subject = job.subject AND entry_id <= least(begun.regraded_through, (
+            SELECT min(regraded_through) FROM scoring_private.held_jobs WHERE subject = job.subject
+        ))
+        FOR UPDATE SKIP LOCKED
     );
     RETURN begun;
 END $$;
@@ -209,6 +215,11 @@ BEGIN
                 task.task_id, task.attempt,
                 'The table {{ records }} is empty. Insert records, some with a label, and enqueue again.', true
             );
+            RETURN;
+        ELSIF job.is_automatic AND EXISTS (SELECT FROM scoring_private.held_jobs WHERE subject = job.subject) THEN
+            PERFORM scoring_private.finish_task(task);
+            PERFORM scoring_private.add_note(job.job_id, 'It scored nothing, since another job waits for review.');
+            PERFORM scoring_private.end_job(job.job_id, 'succeeded');
             RETURN;
         ELSIF job.model_id IS NULL THEN
             PERFORM scoring_private.finish_task(task);

@@ -1,5 +1,5 @@
 -- A score job's last step. Its chunks have done the work, on the assumption that no outcome would
--- move meanwhile. This step mends what did move, and switches the job on.
+-- move meanwhile. This step mends what did move, and switches the job on or holds it.
 
 -- Allows for some of the deletions and overrides since the job began. Returns whether that was all.
 CREATE OR REPLACE FUNCTION scoring_private.{{ subject }}_catch_up(job scoring_private.publications) RETURNS boolean
@@ -28,8 +28,7 @@ BEGIN
         )
         WHERE generation = job.generation AND {{ key }} = ANY (regraded.keys) AND (job.begins_generation OR job_id = job.job_id);
         IF NOT job.is_preview THEN
-            PERFORM scoring_private.{{ subject }}_unstage_changes(job, regraded);
-            PERFORM scoring_private.{{ subject }}_stage_changes(job, regraded);
+            PERFORM scoring_private.{{ subject }}_restage_changes(job, regraded);
         END IF;
         PERFORM scoring_private.locked_job(job.job_id);
         UPDATE scoring_private.publications SET regraded_through = job.regraded_through WHERE job_id = job.job_id;
@@ -44,6 +43,7 @@ DECLARE
     moment timestamptz;
     before jsonb;
     after jsonb;
+    why_held text;
 BEGIN
     SELECT * INTO job FROM scoring_private.publications WHERE job_id = task.job_id;
     IF job.begins_generation THEN
@@ -69,11 +69,16 @@ BEGIN
     END IF;
 
     PERFORM scoring_private.measure_drift(job);
-    IF NOT job.is_preview THEN
+    UPDATE scoring_private.jobs SET rows_total = rows_done WHERE job_id = job.job_id;
+    IF job.is_preview THEN
+        PERFORM scoring_private.end_job(job.job_id, 'succeeded');
+        RETURN;
+    END IF;
+    why_held := scoring_private.{{ subject }}_why_held(job);
+    IF why_held IS NULL THEN
         PERFORM scoring_private.switch_on(job, moment);
         PERFORM scoring_private.{{ subject }}_adopt_terms(job, moment);
+    ELSE
+        PERFORM scoring_private.hold(job, why_held);
     END IF;
-    PERFORM scoring_private.end_job(job.job_id, 'succeeded');
-    UPDATE scoring_private.jobs SET published_at = CASE WHEN NOT job.is_preview THEN moment END, rows_total = rows_done
-    WHERE job_id = job.job_id;
 END $$;

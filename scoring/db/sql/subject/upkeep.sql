@@ -77,6 +77,21 @@ BEGIN
     RETURN deleted;
 END $$;
 
+-- A held job keeps its chunks. One that ended at the erased key now ends at the result before it.
+CREATE OR REPLACE FUNCTION scoring_private.{{ subject }}_strike_from_chunks(job scoring_private.publications, erased text)
+RETURNS void LANGUAGE plpgsql {{ plan_each_call }} AS $$
+DECLARE
+    key_before constant text := (
+        SELECT coalesce(max({{ key }}), '') FROM scoring_private.{{ subject }}_results
+        WHERE generation = job.generation AND {{ key }} < erased
+    );
+BEGIN
+    UPDATE scoring_private.tasks
+    SET keys = array_remove(keys, erased), after_key = coalesce(nullif(after_key, erased), key_before),
+        last_key = coalesce(nullif(last_key, erased), key_before)
+    WHERE job_id = job.job_id AND (erased IN (after_key, last_key) OR erased = ANY (keys));
+END $$;
+
 -- Erases what was stored under one key, for the records that were inserted up to `last_record` and
 -- so had it up to `until`. A later record may have been given the same key.
 CREATE OR REPLACE FUNCTION scoring_private.{{ subject }}_erase_key(erased text, last_record bigint, until timestamptz)
@@ -114,6 +129,8 @@ BEGIN
         )
         WHERE subject = '{{ subject }}' AND generation IS NOT NULL AND erased IN (first_key, last_key);
         PERFORM scoring_private.strike_from_lists('{{ subject }}', erased);
+        PERFORM scoring_private.{{ subject }}_strike_from_chunks(publication, erased)
+        FROM scoring_private.held_jobs WHERE subject = '{{ subject }}';
         batch := scoring_private.open_batch('{{ subject }}');
         INSERT INTO scoring_private.changes (batch_id, position, key, cause) VALUES (batch, 0, erased, 'erased');
         PERFORM scoring_private.close_batch(batch);
@@ -160,7 +177,8 @@ BEGIN
         PERFORM scoring_private.{{ subject }}_undo_chunk(chunk);
     END LOOP;
     PERFORM scoring_private.drop_publication(job_id)
-    FROM scoring_private.publications WHERE subject = '{{ subject }}' AND published_at IS NULL;
+    FROM scoring_private.publications p JOIN scoring_private.jobs j USING (job_id)
+    WHERE p.subject = '{{ subject }}' AND p.published_at IS NULL AND j.review IS DISTINCT FROM 'held' AND NOT j.has_leftovers;
 
     PERFORM scoring_private.{{ subject }}_erase_key(erased, 9223372036854775807, 'infinity');
 END $$;

@@ -7,6 +7,7 @@ RETURNS scoring_private.current_cutoff LANGUAGE plpgsql STABLE SET plan_cache_mo
 DECLARE
     model constant bigint := coalesce(job.model_id, (SELECT shown_model_id FROM scoring_private.freshness WHERE subject = 'patent'));
     has_results constant boolean := coalesce(job.planned_rows > 0, false);
+    is_held constant boolean := EXISTS (SELECT FROM scoring_private.held_jobs WHERE job_id = job.job_id);
     decided scoring_private.decision_rules;
     wanted scoring_private.current_cutoff;
 BEGIN
@@ -17,12 +18,20 @@ BEGIN
         -- Until the job has results, the best guess is that the line stays where it is.
         SELECT * INTO wanted FROM scoring_private.current_cutoff;
     ELSIF decided.rule = 'budget' THEN
-        SELECT probability, patent_id INTO wanted.threshold, wanted.last_key FROM scoring_private.patent_rows
+        SELECT probability, patent_id INTO wanted.threshold, wanted.last_key FROM scoring_private.patent_rows r
         WHERE deleted_at IS NULL AND CASE
             WHEN NOT has_results THEN is_announced
             WHEN job.begins_generation THEN generation = job.generation
+            WHEN job.may_lack_marks THEN generation = job.generation AND (job_id = job.job_id OR is_announced AND NOT EXISTS (
+                SELECT FROM scoring_private.patent_results own
+                WHERE (own.generation, own.patent_id, own.job_id) = (job.generation, r.patent_id, job.job_id)
+            ))
             ELSE generation = job.generation AND (job_id = job.job_id OR is_announced AND replaced_by IS DISTINCT FROM job.job_id)
         END
+            -- A held job may not have caught up with the latest deletions.
+            AND (NOT is_held OR ((
+                SELECT range_agg(int8range(first_revision, first_revision, '[]')) FROM scoring_private.patent_archive WHERE is_deleted
+            ) @> r.first_revision) IS NOT TRUE)
         ORDER BY probability DESC, patent_id OFFSET decided.value - 1 LIMIT 1;
     ELSE
         SELECT max(p.threshold) INTO wanted.threshold FROM scoring.patent_operating_points p
