@@ -34,6 +34,23 @@ _AS_A_REGISTRY = """
         commendations AS 守信激励量, sanctions AS 失信惩戒量, assessed_score AS 自律性分数
     FROM scoring.enterprises
 """
+# Five events for each firm, in no order. Complaints have no reference, and some share a day.
+_EVENTS = """
+    SELECT '91330200MA' || lpad((abs(hashint4(n)) % ({rows} / 5))::text, 8, '0') AS enterprise_id,
+        (ARRAY['complaint', 'penalty', 'lawsuit', 'licence'])[1 + n % 4] AS kind,
+        date '2020-01-01' + n % 1999 AS occurred_on,
+        CASE WHEN n % 7 = 0 THEN date '2020-07-01' + n % 1999 END AS ended_on,
+        CASE WHEN n % 4 > 0 THEN '市监〔2024〕' || n || '号' END AS reference,
+        CASE WHEN n % 4 = 1 THEN n % 9973 * 10 END AS amount
+    FROM generate_series(1, {rows}) AS n
+"""
+_AS_PENALTIES = """
+    SELECT '示例' || right(enterprise_id, 8) || '有限公司' AS 行政相对人名称,
+        enterprise_id AS "行政相对人代码_1(统一社会信用代码)", reference AS 行政处罚决定书文号,
+        '销售不合格产品' AS 处罚事由, trim_scale(amount / 10000.0) AS "罚款金额(万元)",
+        to_char(occurred_on, 'YYYY/FMMM/FMDD') AS 处罚决定日期
+    FROM ({events}) AS events
+"""
 _LARGEST_SHEET = 100_000
 
 
@@ -120,6 +137,30 @@ def compare(cluster: Cluster, folder: Path, subject: str, rows: int) -> None:
             Bench(cluster, url, label).measure("import a GB18030 registry", [*importing, registry])
 
 
+def compare_events(cluster: Cluster, folder: Path, rows: int) -> None:
+    clean, register = folder / "events.csv", folder / "penalties.csv"
+    label, importing = f"{rows:,} events", [*SCORING, "import", "events"]
+    events = " ".join(_EVENTS.format(rows=rows).split())
+    penalties = " ".join(_AS_PENALTIES.format(events=events).split())
+    table = (
+        "scoring.enterprise_events (enterprise_id, kind, occurred_on, ended_on, reference, amount)"
+    )
+    with temporary_database(cluster) as url:
+        upgrade(url)
+        bench = Bench(cluster, url, label)
+        bench.run(f"\\copy ({events}) TO '{clean}' CSV HEADER")
+        bench.run(f"\\copy ({penalties}) TO '{register}' CSV HEADER ENCODING 'GB18030'")
+        bench.measure("`\\copy`", bench.psql(f"\\copy {table} FROM '{clean}' CSV HEADER"))
+    with temporary_database(cluster) as url:
+        upgrade(url)
+        bench = Bench(cluster, url, label)
+        bench.measure("import", [*importing, clean])
+        bench.measure("import again, unchanged", [*importing, clean])
+    with temporary_database(cluster) as url:
+        upgrade(url)
+        Bench(cluster, url, label).measure("import a GB18030 register", [*importing, register])
+
+
 def _write_patentsview(folder: Path, patents: int) -> list[Path]:
     from tests.support.patentsview import write_tables
 
@@ -161,7 +202,7 @@ def compare_patentsview(cluster: Cluster, folder: Path, patents: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, nargs="+", default=[5_000, 1_000_000])
-    choices = [*SUBJECTS, "patentsview"]
+    choices = [*SUBJECTS, "events", "patentsview"]
     parser.add_argument("--subjects", nargs="+", choices=choices, default=choices)
     arguments = parser.parse_args()
     print("| Records | Command | Wall s | CPU s | Peak MB |\n|---|---|---|---|---|")
@@ -170,6 +211,8 @@ def main() -> None:
             for subject in arguments.subjects:
                 if subject in SUBJECTS:
                     compare(cluster, Path(name), subject, rows)
+                elif subject == "events":
+                    compare_events(cluster, Path(name), rows)
                 else:
                     compare_patentsview(cluster, Path(name), rows)
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from scoring.enterprise.demo import DEMO
 from scoring.subjects.contract import Subject
+from scoring.subjects.imports import ImportCommand
 from scoring.subjects.options import Option
 
 if TYPE_CHECKING:
@@ -49,9 +50,29 @@ class Enterprise(Subject):
 
     @property
     def importing(self) -> Importing:
-        from scoring.enterprise.importing.layouts import IMPORTING
+        from scoring.enterprise.importing.firms import IMPORTING
 
         return IMPORTING
+
+    @property
+    def imports(self) -> Sequence[ImportCommand]:
+        from scoring.enterprise.importing.options import CORRECTION, KIND
+
+        def events() -> Importing:
+            from scoring.enterprise.importing.events import IMPORTING
+
+            return IMPORTING
+
+        def assessments() -> Importing:
+            from scoring.enterprise.importing.assessments import IMPORTING
+
+            return IMPORTING
+
+        return [
+            ImportCommand(self.name, lambda: self.importing, [CORRECTION]),
+            ImportCommand("events", events, [KIND]),
+            ImportCommand("assessments", assessments),
+        ]
 
     @property
     def report(self) -> Section:

@@ -7,7 +7,7 @@ from scoring.files.mapping import Source
 from scoring.files.wording import counted
 
 # A file with this share of rows that differ from another of their key is a list of something else.
-_SHARE_OF_A_LIST = 0.25
+SHARE_OF_A_LIST = 0.25
 _LISTED_HEADERS = 30
 _ADVICE = (
     "Name what a column holds with --map 'HEADER=COLUMN', keep it with --extra HEADER, or drop it"
@@ -48,7 +48,7 @@ def compare_repeats(source: Source, twins: Mapping[int, int], rows: int) -> list
         f"{source.grid.name} has {counted(differing_rows, 'row')} with the key of an earlier row"
         f" and other values under {_titles(source, sorted(differing_positions))}"
     )
-    if differing_rows >= _SHARE_OF_A_LIST * rows:
+    if differing_rows >= SHARE_OF_A_LIST * rows:
         raise ScoringError(
             f"Nothing was imported, because {found}. It seems to list something else than"
             f" {source.target.table.name}, which merging the rows would lose. {_ADVICE}"

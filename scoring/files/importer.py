@@ -79,6 +79,8 @@ class _Staged:
         is_all_read = all(self._load(number, tally) for number, tally in enumerate(tallies))
         for stage in self._stages.values():
             stage.check()
+        if importing.before_writing:
+            importing.before_writing(connection, sources, options)
         self._bad_rows = self._problems.bad_rows()
         if self._bad_rows:
             self._settle_bad_rows(is_all_read)
@@ -99,7 +101,12 @@ class _Staged:
     def save_rejects(self, path: Path) -> list[str]:
         if not self._bad_rows:
             return []
-        rejects.save(path, self._problems, self._sources)
+        rejects.save(path, self._problems, self._sources, self._importing.is_personal)
+        if self._importing.is_personal:
+            return [
+                f"The bad rows are in {path}, without names and free text. Mend them in the"
+                " original file and import that again."
+            ]
         return [f"The bad rows are in {path}. Mend them there and import that file."]
 
     def _load(self, number: int, tally: Tally) -> bool:
@@ -121,7 +128,8 @@ class _Staged:
             for batch in source.batches():
                 if self._problems_read > _ENOUGH_PROBLEMS and not self._options.skip_bad:
                     return False
-                reader = BatchReader(batch, source, tally, amend)
+                left_out = importing.leave_out(batch, source) if importing.leave_out else {}
+                reader = BatchReader(batch, source, tally, amend, left_out)
                 start(send, reader)
                 self._problems_read += sum(map(len, reader.problems))
         for line in wording.tally_lines(tally):
@@ -168,6 +176,10 @@ def _sources(
     grids = open_grids(path, options, mapper.rank, importing.formats)
     found = [mapper.source(grid) for grid in grids]
     sources = [source for source in found if source]
+    for grid, source in zip(grids, found, strict=True):
+        # Beside a table that is read, one with no key is only passed over.
+        if importing.admit and (source or not sources):
+            importing.admit(grid, source, options)
     if not sources:
         raise mapper.no_header(str(path), grids)
     # A second table with the same key may be about something else, such as shareholders.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -10,9 +11,10 @@ import sqlalchemy as sa
 
 from scoring.files import dates, numbers, texts
 from scoring.files.cells import Kind
-from scoring.files.grids import Format
+from scoring.files.grids import Batch, Format, Grid
 from scoring.files.options import DateForm, ImportOptions
 from scoring.files.targets import Target
+from scoring.inference.arrays import Mask
 
 if TYPE_CHECKING:
     from scoring.files.mapping import Source
@@ -53,8 +55,9 @@ class Layout:
     """One provider's export. Its empty cells mean "not known here", so they clear nothing."""
 
     name: str
-    # The headers that it is known by. Of those in an inner list, any one will do.
-    marks: Sequence[str | list[str]]
+    # The headers that it is known by. Of those in an inner list, any one will do. A pattern
+    # is for headers in their `headers.bare` form.
+    marks: Sequence[str | list[str] | re.Pattern[str]]
     rules: Sequence[Rule]
     # The order of day and month, where a column's own cells do not show it.
     dates: DateForm | None = None
@@ -85,8 +88,16 @@ class Importing:
     formats: Sequence[Format] = ()
     # By a pattern of `headers.folded` headers: why they are no features, even if the user asks.
     barred: Mapping[str, str] = field(default_factory=dict)
+    # Raises for a file that is meant for another command. None stands for a grid with no key.
+    admit: Callable[[Grid, Source | None, ImportOptions], None] | None = None
+    # The rows of a batch that are not to be read, by a phrase for the user that says what they are.
+    leave_out: Callable[[Batch, Source], Mapping[str, Mask]] | None = None
+    # Whether its files name persons. Rejects then repeat only the cells that would be stored.
+    is_personal: bool = False
     # Works out, in each batch of the target's rows, the values that take several cells.
     amend: Callable[[Rows, ImportOptions], None] | None = None
+    # Runs once `pg_temp.import_rows` is checked, before anything is written. It may raise.
+    before_writing: Callable[[sa.Connection, Sequence[Source], ImportOptions], None] | None = None
     # Stores the sources whose layout `is_joined`, before any other. It is called even with none.
     join: Join | None = None
     # Runs after the rows are written, while `pg_temp.import_rows` still holds the staged ones.

@@ -196,8 +196,7 @@ class Mapper:
     def _layout(self, headers: Sequence[str]) -> Layout | None:
         names = set(map(bare, headers))
         for layout in self._importing.layouts:
-            choices = ([mark] if isinstance(mark, str) else mark for mark in layout.marks)
-            if not all(names.intersection(map(bare, marks)) for marks in choices):
+            if not all(_has_mark(names, mark) for mark in layout.marks):
                 continue
             # A join reads only its own columns, so a file to which the user added one is no part.
             if not layout.is_joined or all(
@@ -269,7 +268,8 @@ class Mapper:
     def _why_ignored(self, name: str, layout: Layout | None) -> str:
         if name in self._mapped:
             return "as asked"
-        if name in map(folded, BOOKKEEPING):
+        target = self._target(layout)
+        if name in map(folded, {*BOOKKEEPING, *target.table.columns.keys()} - {*target.columns}):
             return "set by the database"
         if _ROW_NUMBERS.fullmatch(name) or name in map(folded, REJECT_HEADERS):
             return "about the file's rows"
@@ -286,6 +286,12 @@ class Mapper:
 
     def _is_extra(self, column: str) -> bool:
         return EXTRA in self._rules and column.startswith(EXTRA_PREFIX) and column != EXTRA_PREFIX
+
+
+def _has_mark(names: set[str], mark: str | list[str] | re.Pattern[str]) -> bool:
+    if isinstance(mark, re.Pattern):
+        return any(map(mark.fullmatch, names))
+    return not names.isdisjoint(map(bare, [mark] if isinstance(mark, str) else mark))
 
 
 def _has_cells(rows: Head, position: int) -> bool:

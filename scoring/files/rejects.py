@@ -18,8 +18,11 @@ def default_path(first_file: Path) -> Path:
     return next(path for path in paths if not path.exists())
 
 
-def save(path: Path, problems: Problems, sources: Sequence[Source]) -> None:
-    """One sheet for each source that had bad rows, with its headers and its cells as they were."""
+def save(path: Path, problems: Problems, sources: Sequence[Source], is_personal: bool) -> None:
+    """One sheet for each source that had bad rows, with its headers and its cells as they were.
+
+    Of a personal file, only the cells that would be stored are repeated.
+    """
     with written_whole(path) as draft, Workbook(draft) as workbook:
         for number, source in enumerate(sources):
             if problems.find(number, limit=1):
@@ -27,14 +30,19 @@ def save(path: Path, problems: Problems, sources: Sequence[Source]) -> None:
                     at for at, header in enumerate(source.headers) if header not in REJECT_HEADERS
                 ]
                 headers = [*(source.headers[position] for position in kept), *REJECT_HEADERS]
-                rows = _rows(problems, sources, number, kept)
+                rows = _rows(problems, sources, number, kept, is_personal)
                 workbook.add_sheet(f"Rejects {number + 1}", headers, rows)
 
 
 def _rows(
-    problems: Problems, sources: Sequence[Source], number: int, kept: Sequence[int]
+    problems: Problems,
+    sources: Sequence[Source],
+    number: int,
+    kept: Sequence[int],
+    is_personal: bool,
 ) -> Iterator[list[str]]:
     source = sources[number]
+    stored = {link.position for link in source.links if not link.rule.is_hint}
     for batch in source.batches():
         found = problems.find(number, range(batch.first_row, batch.first_row + len(batch)))
         faults = {
@@ -43,8 +51,10 @@ def _rows(
         }
         rows = batch.cells([row - batch.first_row for row in faults])
         for (row, fault), cells in zip(faults.items(), rows, strict=True):
+            # In a ragged row, any cell may stand under another's header.
+            shown = () if row - batch.first_row in batch.ragged else stored
             whole = [
-                *(cells[position] for position in kept),
+                *(cells[at] if at in shown or not is_personal else "" for at in kept),
                 f"{source.grid.name}, row {row}",
                 fault,
             ]

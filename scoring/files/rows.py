@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -45,6 +45,8 @@ class Rows:
     said: dict[str, Mask] = field(default_factory=dict)
     # What the rules with `is_hint` read.
     hints: dict[str, pa.Array] = field(default_factory=dict)
+    # Bad rows that only several cells together show: which rows, the cell to name, and the reason.
+    faults: list[tuple[Mask, Link, str]] = field(default_factory=list)
 
     def __getitem__(self, column: str) -> pa.Array:
         return self.values.get(column, pa.nulls(self.count, pa.string()))
@@ -69,7 +71,12 @@ class BatchReader:
     """Reads one batch. `table` and `problems` have the columns of the staging tables."""
 
     def __init__(
-        self, batch: Batch, source: Source, tally: Tally, amend: Callable[[Rows], None]
+        self,
+        batch: Batch,
+        source: Source,
+        tally: Tally,
+        amend: Callable[[Rows], None],
+        left_out: Mapping[str, Mask],
     ) -> None:
         self._batch = batch
         self._source = source
@@ -81,8 +88,13 @@ class BatchReader:
 
         self._is_record = self._records()
         self._is_even = self._is_record & self._even()
+        for what, is_such in left_out.items():
+            tally.remarks[what] += int((self._is_even & is_such).sum())
+            self._is_even &= ~is_such
         self._read_columns()
         amend(rows)
+        for where, link, reason in rows.faults:
+            self._report(self._is_even & where, link, pa.repeat(reason, len(batch)))
         self._require_values()
         self._keep_labels()
         if source.layout:

@@ -1,5 +1,6 @@
 """The database's part of an import: rows wait in a temporary table, are checked, then merged."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -60,6 +61,9 @@ class Stage:
 
     def check(self) -> None:
         """Note as problems the rows that break a constraint of the table, or conflict."""
+        self._run("settle_keys")
+        if self.target.prepare:
+            self.target.prepare(self._connection, f"pg_temp.{self._name}")
         self._has_repeats = self._run("check_rows").scalar_one()
         if self._has_repeats:
             self._run("check_repeats")
@@ -74,18 +78,19 @@ class Stage:
 
     def write(self) -> Changes:
         self._run("merge")
-        rows, new, known, changed, *cleared = self._run("count_changes").one()
-        if changed:
-            self._run("update")
+        rows, new, known, differing = self._run("count_changes").one()
+        changed, by_column = 0, {}
+        if differing:
+            changed, *cleared = self._run("update").one()
+            by_column = {name: n for name, n in zip(self._given(), cleared, strict=True) if n}
         if new:
             self._run("insert", has_known_keys=known > 0)
-        by_column = {name: n for name, n in zip(self._given(), cleared, strict=True) if n}
         return Changes(new, changed, known - changed, rows - new - known, by_column)
 
     def _given(self) -> list[str]:
         """The columns besides the key that any staged row may have a value for."""
         target = self.target
-        return [name for name in target.columns if name in self._filled - set(target.key)]
+        return [name for name in target.columns if name in self._filled - set(target.merged_by)]
 
     def _run(self, file: str, has_known_keys: bool = False, **parameters: Any) -> sa.CursorResult:
         target, dialect = self.target, self._connection.dialect
@@ -93,7 +98,7 @@ class Stage:
         names = {
             "target": target,
             "table": target.table.fullname,
-            "key": ", ".join(target.key),
+            "key": ", ".join(target.merged_by),
             "types": {n: target.table.c[n].type.compile(dialect) for n in target.columns},
             "checks": [check for check in _checks(target) if check.column in self._filled],
             "given": self._given(),
@@ -124,13 +129,18 @@ class _Check:
 
 
 def _checks(target: Target) -> list[_Check]:
-    """The table's CHECK constraints. One that names no column of its own is about the key."""
+    """The table's CHECK constraints, but for those on a column that only the database fills.
+
+    One whose name starts with no column is about the key.
+    """
     checks = []
+    unstaged = set(target.table.columns.keys()) - set(target.columns)
     for constraint in target.table.constraints:
         if isinstance(constraint, sa.CheckConstraint):
             name = str(constraint.name)
             column = name.partition("_is_")[0]
             condition = str(constraint.sqltext).replace("%", "%%")
             is_column = column in target.table.columns
-            checks.append(_Check(name, column if is_column else target.key[0], condition))
+            if unstaged.isdisjoint(re.findall(r"\w+", condition)):
+                checks.append(_Check(name, column if is_column else target.key[0], condition))
     return sorted(checks, key=lambda check: check.name)

@@ -1,6 +1,6 @@
 """The tables that files are imported into, and how a file's rows meet the stored ones."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import sqlalchemy as sa
@@ -50,6 +50,14 @@ class Target:
     # The columns that tell one row from another. They need not be a constraint of the table, and
     # any but the first may be nullable: two rows that both lack one are alike in it.
     key: Sequence[str]
+    # Columns that the table lets be NULL, and that a file must fill even so.
+    also_required: Sequence[str] = ()
+    # For a table in which two rows may be alike in every column: the number that tells them apart.
+    # It takes the key's place in the merge. Each staged row starts with a negative one of its own.
+    identity: str | None = None
+    # Gets the table of staged rows before it is checked. It may change them, give them the
+    # `identity` of a stored or an earlier row, and add to `pg_temp.import_problems`.
+    prepare: Callable[[sa.Connection, str], None] | None = None
     # An empty cell clears no label, and no row outranks another in giving one.
     label: str | None = None
     label_date: str | None = None
@@ -66,8 +74,13 @@ class Target:
         return [each.name for each in self.fields]
 
     @property
+    def merged_by(self) -> Sequence[str]:
+        return [self.identity] if self.identity else self.key
+
+    @property
     def required(self) -> list[str]:
-        return [name for name in self.columns if not self.table.c[name].nullable]
+        declared = [name for name in self.columns if not self.table.c[name].nullable]
+        return [*declared, *self.also_required]
 
     @property
     def bits(self) -> dict[str, int]:

@@ -39,7 +39,7 @@ _FLAT_OBJECT = rf"\{{(?:{_JSON_PAIR}(?:,{_JSON_PAIR})*)?\}}"
 
 
 def read_text(
-    cells: Cells, suspect: Mask | None = None, check: Callable[[str], str] = str
+    cells: Cells, suspect: Mask | None = None, check: Callable[[str], str | None] = str
 ) -> Readings:
     """Text as typed. `check` may refuse a cell, and sees at least those that are `suspect`."""
     style = cells.style

@@ -11,7 +11,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from scoring.enterprise.importing.capital import CAPITAL, CURRENCY_OF_CAPITAL
-from scoring.enterprise.importing.layouts import IMPORTING as ENTERPRISE
+from scoring.enterprise.importing.firms import IMPORTING as ENTERPRISE
 from scoring.files.cells import Style
 from scoring.files.dates import DATE
 from scoring.files.numbers import COUNT, NUMBER, RATE

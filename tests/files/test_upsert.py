@@ -217,11 +217,11 @@ def test_the_commands(database, tmp_path):
 
 
 def test_a_file_that_would_give_nothing_but_keys_is_refused(load, stored):
-    file = "序号,信用代码,处罚文号,事由\n1,F1,甲,乙"
-    with pytest.raises(ScoringError, match=r"nothing but keys, from 信用代码.*: 处罚文号, 事由\."):
+    file = "序号,信用代码,商标,类别\n1,F1,甲,乙"
+    with pytest.raises(ScoringError, match=r"nothing but keys, from 信用代码.*: 商标, 类别\."):
         load("enterprise", file)
     assert not stored("enterprises", "name")
-    assert "1 new" in load("enterprise", file, targets={"处罚文号": "", "事由": ""})
+    assert "1 new" in load("enterprise", file, targets={"商标": "", "类别": ""})
 
 
 def test_rows_of_one_key_that_differ_in_ignored_columns_do_not_pass_as_one(load):

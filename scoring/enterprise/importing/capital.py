@@ -1,4 +1,4 @@
-"""Registered capital as registries write it: 1,000万(元), (人民币)80万人民币, 1.2亿元."""
+"""Money as registries write it: 1,000万(元), (人民币)80万人民币, 1.2亿元."""
 
 import re
 from contextlib import suppress
@@ -117,6 +117,23 @@ def _currency_of_capital(cells: Cells) -> Readings:
     is_plain = style.has_own_name and not style.unit
     unsaid = cells.matching(f"{numbers.plain_numbers(style)}|") if is_plain else None
     return cells.read(parse, unsaid=unsaid)
+
+
+def yuan(text: str, style: Style) -> str:
+    amount, currency = _amount(text, style)
+    if currency not in (None, UNSAID, "CNY"):
+        raise BadCell(f"is in {currency}. Write it in yuan.")
+    return amount
+
+
+def in_yuan(cells: Cells) -> Readings:
+    """Sums of money for a column that has no currency beside it."""
+    style = cells.style
+    is_whole = style.unit == "元" or (style.has_own_name and not style.unit)
+    return cells.read(
+        lambda text: None if text == "无" else yuan(text, style),
+        as_is=cells.matching(numbers.plain_numbers(style)) if is_whole else None,
+    )
 
 
 def _currency(text: str) -> str:

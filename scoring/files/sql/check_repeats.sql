@@ -40,7 +40,7 @@ WITH disputed AS (
     GROUP BY key_number, key HAVING count(DISTINCT value) > 1
 {% endif %}
 ), cells AS (
-    SELECT key_number, concat_ws(', ', {{ key }}) AS shown_key, source, row_number, column_name,
+    SELECT key_number, concat_ws(', ', {{ target.key | join(", ") }}) AS shown_key, source, row_number, column_name,
         to_jsonb(one) -> column_name AS cell
     FROM {{ repeated }} AS one JOIN disputed USING (key_number)
 ), compared AS (

@@ -1,22 +1,6 @@
 -- Finds the staged rows that the target would refuse, and the keys that several rows have.
 {% from "macros.sql" import note_breaches, same_key with context %}
 
-ANALYZE {{ staged }} ({{ key }}, source);
-
-{% for column in reformed %}
--- A stored key stands for itself, even if a new one that was typed so would get another form.
-ALTER TABLE {{ staged }} ALTER {{ column }} DROP EXPRESSION;
-UPDATE {{ staged }} AS typed SET {{ column }} = typed_{{ column }}
-FROM {{ target.key_form.stored_in.table.fullname }} AS stored
-WHERE stored.{{ target.key_form.stored_in.name }} = typed.typed_{{ column }}
-    AND typed.{{ column }} IS DISTINCT FROM typed.typed_{{ column }};
-
-INSERT INTO pg_temp.import_problems (source, row_number, column_name, cell, reason)
-SELECT source, row_number, '{{ column }}', left(typed_{{ column }}, %(shown)s), %(key_fault)s
-FROM {{ staged }}
-WHERE {{ column }} IS NULL AND typed_{{ column }} IS NOT NULL;
-{% endfor %}
-
 {% if checks %}
 {{ note_breaches(staged, checks) }}
 {% endif %}

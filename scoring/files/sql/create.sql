@@ -5,6 +5,9 @@ CREATE TEMPORARY TABLE {{ staged }} (
     row_number bigint,
     -- A bit for each column that the row sets or clears.
     said bigint,
+{% if target.identity %}
+    {{ target.identity }} bigint GENERATED ALWAYS AS (-(source::bigint << 32) - row_number) STORED,
+{% endif %}
 {% for column in reformed %}
     typed_{{ column }} text COLLATE "C",
 {% endfor %}

@@ -1,8 +1,8 @@
 {# Expressions that several statements share. An argument that names a row is its table's alias. #}
 
 {% macro same_key(one, other) -%}
-    {% for column in target.key %}
-    {{ one }}.{{ column }} {{ "=" if column in target.required else "IS NOT DISTINCT FROM" }} {{ other }}.{{ column }}
+    {% for column in target.merged_by %}
+    {{ one }}.{{ column }} {{ "=" if column in target.required + [target.identity] else "IS NOT DISTINCT FROM" }} {{ other }}.{{ column }}
     {{ "AND" if not loop.last }}
     {% endfor %}
 {%- endmacro %}
