@@ -50,8 +50,8 @@ WHERE NOT EXISTS (SELECT FROM scoring.enterprises WHERE enterprise_id = listed.e
 def _admit(grid: Grid, source: Source | None, options: ImportOptions) -> None:
     if not source and grid.head:
         raise ScoringError(
-            f"{grid.name} has no header for the firms' key, such as 统一社会信用代码. Add that column"
-            " or, if another has the keys that your firms are stored under, name it with"
+            f"{grid.name} has no header for the firms' key, such as 统一社会信用代码. Add that"
+            " column or, if another has the keys that your firms are stored under, name it with"
             " --map 'HEADER=enterprise_id'."
         )
     if source and not (source.layout or source.link("kind") or KIND.value_in(options.own)):
