@@ -2,7 +2,7 @@
 DO $$
 DECLARE
     -- Installing fills these. Editing one writes to the audit log, which is checked.
-    prefilled constant name[] := '{event_kinds, exchange_rates, policies, settings}';
+    prefilled constant name[] := '{event_kinds, exchange_rates, inspection_outcomes, policies, settings}';
     relation regclass;
     has_rows boolean;
 BEGIN

@@ -4,7 +4,17 @@ import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 
 from scoring.db import fields
-from scoring.db.metadata import INSTANT, KEY, NOW, PUBLIC, metadata, reference, required, serial
+from scoring.db.metadata import (
+    INSTANT,
+    KEY,
+    NOW,
+    PUBLIC,
+    check,
+    metadata,
+    reference,
+    required,
+    serial,
+)
 
 sa.Table(
     "inspectors",
@@ -14,8 +24,38 @@ sa.Table(
         fields.text("name", "The inspector's name."),
     ),
     required("is_available", sa.Boolean, default="true", comment="Whether draws may pick them."),
+    sa.Column(
+        "districts",
+        ARRAY(sa.Text),
+        comment="Where they inspect: districts, cities, or both as in 宁波市江北区."
+        " NULL means anywhere.",
+    ),
+    check("districts_is_null_or_names_a_place", "cardinality(districts) > 0"),
     schema=PUBLIC,
     comment="The roster from which draws take inspectors. May stay empty.",
+)
+
+sa.Table(
+    "recusals",
+    metadata,
+    *fields.schema_items(
+        fields.key("inspector_id", "The inspector."),
+        fields.key("enterprise_id", "A firm for which they are never drawn."),
+        fields.text("reason", "Why.", longest=2000),
+    ),
+    sa.Index(None, "enterprise_id"),
+    schema=PUBLIC,
+    comment="回避: who may not inspect which firm.",
+)
+
+sa.Table(
+    "inspection_outcomes",
+    metadata,
+    *fields.key("outcome", "Its name, as scoring.record_inspection takes it.").schema_items(),
+    sa.Column("found_violation", sa.Boolean, comment="NULL if the outcome does not say."),
+    sa.Column("label_zh", sa.Text, unique=True, comment="Its name in Chinese, which is taken too."),
+    schema=PUBLIC,
+    comment="What an inspection can end in. Add your own. An edit changes no recorded finding.",
 )
 
 sa.Table(
@@ -34,6 +74,13 @@ sa.Table(
     required("team_size", sa.Integer),
     sa.Column("note", sa.Text),
     sa.Column("replaces", sa.BigInteger, sa.ForeignKey("draws.draw_id"), unique=True),
+    sa.Column("scope", JSONB),
+    # Firms that it was asked to consider, and could not.
+    required("left_out", sa.BigInteger, default="0"),
+    # Each inspector's inspections of the year so far, in the order of the roster.
+    sa.Column("earlier_workloads", ARRAY(sa.Integer)),
+    # True of the first release's draws, which have no pools.
+    required("has_fixed_teams", sa.Boolean, default="false"),
 )
 
 # A row for each group of firms that had the same chance. One for each firm takes ten times as long.
@@ -48,11 +95,23 @@ sa.Table(
     required("enterprise_ids", ARRAY(sa.Text)),
 )
 
+# A row for each group of drawn firms that the same inspectors could be sent to.
+sa.Table(
+    "draw_pools",
+    metadata,
+    reference("draw_id", "draws.draw_id", primary_key=True),
+    required("pool", sa.Integer, primary_key=True),
+    # Places in the draw's roster.
+    required("inspectors", ARRAY(sa.Integer)),
+    required("enterprise_ids", ARRAY(sa.Text)),
+)
+
 sa.Table(
     "inspections",
     metadata,
-    reference("draw_id", "draws.draw_id", primary_key=True),
-    required("enterprise_id", KEY, primary_key=True, index=True),
+    serial("inspection_id"),
+    sa.Column("draw_id", sa.BigInteger, sa.ForeignKey("draws.draw_id", ondelete="CASCADE")),
+    required("enterprise_id", KEY, index=True),
     required("inspectors", ARRAY(sa.Text)),
     sa.Column("found_violation", sa.Boolean),
     sa.Column("inspected_on", sa.Date),
@@ -62,4 +121,13 @@ sa.Table(
     sa.Column("corrected", JSONB),
     sa.Column("stratum", sa.Text),
     sa.Column("probability", sa.Double),
+    sa.Column("outcome", sa.Text),
+    sa.UniqueConstraint("draw_id", "enterprise_id"),
+    sa.Index(
+        "inspections_outside_a_draw",
+        "enterprise_id",
+        "inspected_on",
+        unique=True,
+        postgresql_where=sa.text("draw_id IS NULL"),
+    ),
 )

@@ -166,3 +166,16 @@ def test_roles_are_carried_over_by_their_rights_and_not_their_names(server, rele
     expected = {(kind, kind) for kind in ROLE_KINDS} | {("loader", "new_name")}
     assert set(owner("TABLE scoring.roles")) == expected
     assert not owner.value("SELECT has_table_privilege('dropped', 'scoring.patents', 'DELETE')")
+
+
+def test_grants_outlast_a_functions_new_arguments(server, released, connect):
+    name = server.new_database(released)
+    owner = connect(server.url(name))
+    owner("GRANT EXECUTE ON FUNCTION scoring.record_inspection TO stranger")
+    owner("GRANT EXECUTE ON FUNCTION scoring.draw_inspections TO PUBLIC")
+    upgrade(server.url(name))
+    query = """SELECT proname FROM pg_proc
+        WHERE proname ~ '^(record|draw|retract)_inspection'
+        AND has_function_privilege(%s, oid, 'EXECUTE') ORDER BY 1"""
+    assert owner.column(query, "stranger") == ["draw_inspections", "record_inspection"]
+    assert owner.column(query, "loader") == ["draw_inspections"]

@@ -1,56 +1,9 @@
--- Random inspections (双随机): firms drawn by grade, inspectors drawn from a roster.
+-- Random inspections (双随机): a draw's population and inspectors are stored, and then lots decide.
 
 INSERT INTO scoring_private.locks (name) VALUES ('draws') ON CONFLICT DO NOTHING;
 
--- Things are drawn in the order of their lots. The purpose keeps one order from deciding another.
-CREATE OR REPLACE FUNCTION scoring_private.lot(seed text, purpose text, key text) RETURNS bytea
-LANGUAGE sql STABLE RETURN sha256(convert_to(seed || '/' || purpose || '/' || key, 'UTF8'));
-
 -- A million keys are written faster as they are.
 ALTER TABLE scoring_private.draw_population ALTER enterprise_ids SET STORAGE EXTERNAL;
-
--- The draw itself. It depends only on the stored seed, population, probabilities and roster.
-CREATE OR REPLACE FUNCTION scoring_private.drawn_firms(drawn bigint)
-RETURNS TABLE (enterprise_id text, inspectors text[], stratum text, probability float8)
-LANGUAGE plpgsql STABLE SET plan_cache_mode = force_custom_plan SET jit = off SET work_mem = '128MB' AS $$
-#variable_conflict use_column
-DECLARE
-    draw scoring_private.draws;
-    shuffled text[];
-BEGIN
-    SELECT * INTO draw FROM scoring_private.draws WHERE draw_id = drawn;
-    shuffled := ARRAY(SELECT i FROM unnest(draw.roster) i ORDER BY scoring_private.lot(draw.seed, 'inspector', i));
-    RETURN QUERY
-    WITH strata AS (
-        SELECT stratum, probability, round(probability * sum(cardinality(enterprise_ids))) AS wanted
-        FROM scoring_private.draw_population WHERE draw_id = drawn AND probability > 0
-        GROUP BY stratum, probability
-    ), picked AS (
-        SELECT firm, s.stratum, s.probability,
-            row_number() OVER (ORDER BY scoring_private.lot(draw.seed, 'turn', firm)) - 1 AS turn
-        FROM strata s, LATERAL (
-            SELECT firm FROM (
-                SELECT unnest(enterprise_ids) AS firm FROM scoring_private.draw_population p
-                WHERE (p.draw_id, p.stratum, p.probability) = (drawn, s.stratum, s.probability)
-            ) firms
-            ORDER BY scoring_private.lot(draw.seed, 'firm', firm) LIMIT s.wanted
-        ) lowest
-    )
-    -- Dealt in turn, so that workloads differ by at most one.
-    SELECT firm, CASE WHEN draw.team_size = 0 THEN '{}' ELSE ARRAY(
-        SELECT shuffled[(turn * draw.team_size + seat) % cardinality(shuffled) + 1]
-        FROM generate_series(0, draw.team_size - 1) seat ORDER BY seat
-    ) END, stratum, probability
-    FROM picked;
-END $$;
-
-CREATE OR REPLACE FUNCTION scoring.replay_draw(draw_id bigint)
-RETURNS TABLE (enterprise_id text, inspectors text[]) LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp BEGIN ATOMIC
-    SELECT f.enterprise_id, f.inspectors FROM scoring_private.drawn_firms(draw_id) f;
-END;
-
-COMMENT ON FUNCTION scoring.replay_draw IS
-'Draws again from a draw''s stored seed and population, and returns the same firms and inspectors.';
 
 CREATE OR REPLACE FUNCTION scoring_private.inspection_rates(rates jsonb) RETURNS jsonb
 LANGUAGE plpgsql AS $$
@@ -73,9 +26,127 @@ BEGIN
     RETURN rates;
 END $$;
 
+-- The key of the firm that a user typed. An older database may hold both forms of a credit code.
+CREATE OR REPLACE FUNCTION scoring_private.typed_firm(typed text) RETURNS text
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    firm text;
+BEGIN
+    SELECT enterprise_id INTO firm FROM scoring.enterprises
+    WHERE enterprise_id IN (typed, scoring_private.enterprise_stored_key(typed)) ORDER BY enterprise_id <> typed;
+    PERFORM scoring_private.require(FOUND, 'There is no firm %L.', left(typed, 100));
+    RETURN firm;
+END $$;
+
+CREATE OR REPLACE FUNCTION scoring_private.firms_in_scope(scope jsonb) RETURNS text[]
+LANGUAGE plpgsql STABLE SET plan_cache_mode = force_custom_plan AS $$
+BEGIN
+    IF jsonb_typeof(scope) = 'object' THEN
+        RETURN ARRAY(SELECT scoring.firms_meeting(scope));
+    END IF;
+    PERFORM scoring_private.require(
+        jsonb_typeof(scope) = 'array' AND NOT scope @? 'strict $[*] ? (@.type() != "string")',
+        'A scope is a condition, such as {"district": {"in": ["江北区"]}}, or a list of keys, such as ["A1", "A2"].'
+    );
+    RETURN ARRAY(
+        SELECT DISTINCT coalesce(e.enterprise_id, scoring_private.typed_firm(typed))
+        FROM unnest(ARRAY(SELECT jsonb_array_elements_text(scope))) typed
+        LEFT JOIN scoring.enterprises e ON e.enterprise_id = typed
+    );
+END $$;
+
+-- Refuses stale results unless they are allowed, and returns how many firms have no result at all.
+CREATE OR REPLACE FUNCTION scoring_private.check_freshness(in_scope text[], allow_stale boolean) RETURNS bigint
+LANGUAGE plpgsql STABLE SET plan_cache_mode = force_custom_plan AS $$
+DECLARE
+    stale bigint;
+    unscored bigint;
+BEGIN
+    IF NOT scoring_private.enterprise_needs_scoring() THEN
+        RETURN 0;
+    END IF;
+    SELECT count(*), count(*) FILTER (WHERE c.job_id IS NULL) INTO stale, unscored
+    FROM (
+        SELECT enterprise_id FROM scoring_private.enterprise_stale WHERE in_scope IS NULL
+        UNION ALL
+        SELECT enterprise_id FROM scoring_private.enterprise_stale WHERE enterprise_id IN (SELECT unnest(in_scope))
+    ) s
+    LEFT JOIN scoring_private.enterprise_current c USING (enterprise_id)
+    -- A finding makes its firm stale, and must not hold up the next draw.
+    WHERE NOT EXISTS (
+        SELECT FROM scoring_private.inspections i, scoring_private.jobs j, scoring.enterprises e
+        WHERE i.enterprise_id = c.enterprise_id AND (i.found_violation OR i.corrected IS NOT NULL)
+            AND j.job_id = c.job_id AND i.recorded_at > j.started_at
+            AND (e.enterprise_id, e.revision) = (c.enterprise_id, c.revision) AND NOT c.is_outdated
+    );
+    PERFORM scoring_private.require(
+        stale = 0 OR allow_stale,
+        '%s firms have a stale result or none. Run a score job first, or pass allow_stale => true to draw '
+        'on the results as they are, without the firms that have none.', stale::text
+    );
+    RETURN unscored;
+END $$;
+
+-- Stores the firms that can be drawn, each with its probability, and returns their number.
+CREATE OR REPLACE FUNCTION scoring_private.store_population(draw scoring_private.draws, in_scope text[]) RETURNS bigint
+LANGUAGE plpgsql SET plan_cache_mode = force_custom_plan AS $$
+BEGIN
+    INSERT INTO scoring_private.draw_population (draw_id, job_id, stratum, probability, enterprise_ids)
+    SELECT draw.draw_id, job_id, stratum,
+        CASE WHEN is_capped THEN 0 ELSE ceil((draw.rates -> stratum)::numeric * sum(firms) OVER peers)::float8 / sum(firms) OVER peers END,
+        enterprise_ids
+    FROM (
+        SELECT g.job_id, coalesce(g.grade, 'unrated') AS stratum, capped.enterprise_id IS NOT NULL AS is_capped,
+            count(*) AS firms, array_agg(g.enterprise_id) AS enterprise_ids
+        FROM (
+            SELECT * FROM scoring_private.enterprise_graded WHERE in_scope IS NULL
+            UNION ALL
+            SELECT * FROM scoring_private.enterprise_graded WHERE enterprise_id IN (SELECT unnest(in_scope))
+        ) g
+        LEFT JOIN (
+            SELECT enterprise_id FROM scoring.inspections WHERE year = draw.year AND draw_id IS NOT NULL AND NOT is_void
+            GROUP BY enterprise_id HAVING count(*) >= draw.yearly_cap
+        ) capped ON capped.enterprise_id = g.enterprise_id
+        WHERE g.operating IS NOT FALSE
+        -- The last term keeps each list to at most 131,072 firms.
+        GROUP BY 1, 2, 3, g.first_revision >> 17
+    ) groups
+    WINDOW peers AS (PARTITION BY stratum, is_capped);
+    RETURN (SELECT coalesce(sum(cardinality(enterprise_ids)), 0) FROM scoring_private.draw_population WHERE draw_id = draw.draw_id);
+END $$;
+
+-- Groups the drawn firms by who may inspect them.
+CREATE OR REPLACE FUNCTION scoring_private.store_pools(draw scoring_private.draws, drawn text[]) RETURNS void
+LANGUAGE plpgsql SET plan_cache_mode = force_custom_plan SET enable_nestloop = on AS $$
+BEGIN
+    INSERT INTO scoring_private.draw_pools (draw_id, pool, inspectors, enterprise_ids)
+    WITH roster AS MATERIALIZED (
+        SELECT place::integer, inspector_id, districts IS NULL AS goes_anywhere, ARRAY(SELECT btrim(unnest(districts))) AS districts
+        FROM unnest(draw.roster) WITH ORDINALITY AS r (inspector_id, place) JOIN scoring.inspectors USING (inspector_id)
+    ), alike AS (
+        SELECT btrim(e.city) AS city, btrim(e.district) AS district, r.recused, array_agg(firm) AS firms
+        FROM unnest(drawn) firm
+        LEFT JOIN scoring.enterprises e ON e.enterprise_id = firm
+        LEFT JOIN (
+            SELECT enterprise_id, array_agg(inspector_id) AS recused FROM scoring.recusals GROUP BY enterprise_id
+        ) r ON r.enterprise_id = firm
+        GROUP BY 1, 2, 3
+    ), pools AS (
+        SELECT dense_rank() OVER (ORDER BY inspectors) AS pool, inspectors, firms
+        FROM alike, LATERAL (
+            SELECT coalesce(array_agg(place ORDER BY place), '{}') AS inspectors FROM roster
+            WHERE (goes_anywhere OR districts && ARRAY[district, city, city || district])
+                AND (inspector_id = ANY (recused)) IS NOT TRUE
+        ) eligible
+    )
+    SELECT draw.draw_id, pool, inspectors, firms
+    FROM (SELECT DISTINCT ON (pool) pool, inspectors FROM pools) each_pool
+    JOIN (SELECT pool, array_agg(firm) AS firms FROM pools, unnest(firms) firm GROUP BY pool) its_firms USING (pool);
+END $$;
+
 CREATE OR REPLACE FUNCTION scoring.draw_inspections(
     rates jsonb DEFAULT NULL, yearly_cap integer DEFAULT 2, team_size integer DEFAULT 2, seed text DEFAULT NULL,
-    note text DEFAULT NULL, replaces bigint DEFAULT NULL, allow_stale boolean DEFAULT false
+    note text DEFAULT NULL, replaces bigint DEFAULT NULL, allow_stale boolean DEFAULT false, scope jsonb DEFAULT NULL
 ) RETURNS bigint LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
 SET enable_nestloop = off SET jit = off SET work_mem = '128MB' AS $$
 #variable_conflict use_variable
@@ -83,6 +154,11 @@ DECLARE
     roster constant text[] := ARRAY(SELECT inspector_id FROM scoring.inspectors WHERE is_available ORDER BY 1);
     has_roster constant boolean := EXISTS (SELECT FROM scoring.inspectors);
     draw scoring_private.draws;
+    in_scope text[];
+    unscored bigint;
+    population bigint;
+    picked record;
+    shortfall record;
 BEGIN
     -- One draw at a time, so that two cannot both use a firm's last inspection of the year.
     PERFORM scoring_private.take_lock('draws');
@@ -104,162 +180,59 @@ BEGIN
             'There is no draw %s, or it has already been replaced.', replaces::text
         ),
         scoring_private.require(EXISTS (SELECT FROM scoring_private.enterprise_shown), 'No firm has been scored yet.');
-    IF allow_stale IS NOT TRUE AND scoring_private.enterprise_needs_scoring() THEN
-        PERFORM scoring_private.require(
-            count(*) = 0,
-            '%s firms have a stale result or none. Run a score job first, or pass allow_stale => true to draw '
-            'on the results as they are, without the firms that have none.', count(*)::text
-        ) FROM scoring_private.enterprise_stale;
+    scope := coalesce(scope, (SELECT d.scope FROM scoring_private.draws d WHERE d.draw_id = replaces));
+    IF scope <> '{}' THEN
+        in_scope := scoring_private.firms_in_scope(scope);
+        scope := CASE jsonb_typeof(scope) WHEN 'array' THEN to_jsonb(in_scope) ELSE scope END;
     END IF;
+    unscored := scoring_private.check_freshness(in_scope, allow_stale);
 
     INSERT INTO scoring_private.draws AS d
-        (drawn_by, year, seed, is_seed_chosen, scale_id, rates, yearly_cap, roster, team_size, note, replaces)
+        (drawn_by, year, seed, is_seed_chosen, scale_id, rates, yearly_cap, roster, team_size, note, replaces, scope)
     VALUES (
         scoring_private.acting_user(), extract(year FROM (SELECT day FROM scoring_private.today)), coalesce(seed, gen_random_uuid()::text),
         seed IS NOT NULL, (SELECT scale_id FROM scoring_private.current_scale), rates, yearly_cap, roster,
-        CASE WHEN has_roster THEN team_size ELSE 0 END, note, replaces
+        CASE WHEN has_roster THEN team_size ELSE 0 END, note, replaces, nullif(scope, '{}')
     )
     RETURNING d.* INTO draw;
 
-    INSERT INTO scoring_private.draw_population (draw_id, job_id, stratum, probability, enterprise_ids)
-    SELECT draw.draw_id, job_id, stratum,
-        CASE WHEN is_capped THEN 0 ELSE ceil((rates -> stratum)::numeric * sum(firms) OVER peers)::float8 / sum(firms) OVER peers END,
-        enterprise_ids
-    FROM (
-        SELECT g.job_id, coalesce(g.grade, 'unrated') AS stratum, capped.enterprise_id IS NOT NULL AS is_capped,
-            count(*) AS firms, array_agg(g.enterprise_id) AS enterprise_ids
-        FROM scoring_private.enterprise_graded g
-        LEFT JOIN (
-            SELECT enterprise_id FROM scoring.inspections WHERE year = draw.year AND NOT is_void
-            GROUP BY enterprise_id HAVING count(*) >= yearly_cap
-        ) capped ON capped.enterprise_id = g.enterprise_id
-        WHERE g.operating IS NOT FALSE
-        -- The last term keeps each list to at most 131,072 firms.
-        GROUP BY 1, 2, 3, g.first_revision >> 17
-    ) groups
-    WINDOW peers AS (PARTITION BY stratum, is_capped);
+    population := scoring_private.store_population(draw, in_scope);
+    PERFORM scoring_private.require(
+        population > 0 OR in_scope IS NULL,
+        'The scope holds %s firms, and none that is open and scored. Check its spelling.', cardinality(in_scope)::text
+    );
+    UPDATE scoring_private.draws d
+    SET left_out = CASE jsonb_typeof(scope) WHEN 'array' THEN cardinality(in_scope) - population ELSE unscored END,
+        earlier_workloads = ARRAY(
+            SELECT coalesce(w.inspections, 0) FROM unnest(roster) WITH ORDINALITY AS r (inspector_id, place)
+            LEFT JOIN scoring.inspector_workloads w ON (w.inspector_id, w.year) = (r.inspector_id, draw.year)
+            ORDER BY place
+        )
+    WHERE d.draw_id = draw.draw_id RETURNING d.* INTO draw;
 
+    SELECT array_agg(enterprise_id) AS firms, array_agg(stratum) AS strata, array_agg(probability) AS probabilities
+    INTO picked FROM scoring_private.drawn_firms(draw);
+    IF has_roster THEN
+        PERFORM scoring_private.store_pools(draw, picked.firms);
+    END IF;
     INSERT INTO scoring_private.inspections (draw_id, enterprise_id, inspectors, stratum, probability)
-    SELECT draw.draw_id, * FROM scoring_private.drawn_firms(draw.draw_id) ORDER BY enterprise_id COLLATE "C";
+    SELECT draw.draw_id, enterprise_id, coalesce(inspectors, '{}'), stratum, probability
+    FROM unnest(picked.firms, picked.strata, picked.probabilities) AS p (enterprise_id, stratum, probability)
+    LEFT JOIN scoring_private.drawn_teams(draw) USING (enterprise_id)
+    ORDER BY enterprise_id COLLATE "C";
+
+    FOR shortfall IN SELECT * FROM scoring.draw_shortfalls s WHERE s.draw_id = draw.draw_id ORDER BY cause, grade LOOP
+        RAISE WARNING 'Draw % falls short by % of % firms%: %. See scoring.draw_shortfalls.',
+            draw.draw_id, shortfall.shortfall, shortfall.wanted, coalesce(' of grade ' || shortfall.grade, ''), shortfall.cause;
+    END LOOP;
+    -- Without the scope, which may name firms, since nothing can be erased from the log.
     PERFORM scoring_private.audit('draw', 'enterprise', jsonb_build_object(
-        'draw_id', draw.draw_id, 'seed', draw.seed, 'rates', rates, 'replaces', replaces
+        'draw_id', draw.draw_id, 'seed', draw.seed, 'rates', rates, 'replaces', replaces, 'firms_in_scope', cardinality(in_scope)
     ));
     RETURN draw.draw_id;
 END $$;
 
 COMMENT ON FUNCTION scoring.draw_inspections IS
-'Draws firms at a rate for each grade, and inspectors for them, and returns the draw_id. The default rates are examples.';
+'Draws firms at a rate for each grade, and inspectors for them, and returns the draw_id. A scope is a condition or a JSON list of keys. The default rates are examples.';
 
-CREATE OR REPLACE FUNCTION scoring.record_inspection(
-    draw_id bigint, enterprise_id text, found_violation boolean, inspected_on date DEFAULT NULL, note text DEFAULT NULL
-) RETURNS void LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
-#variable_conflict use_variable
-BEGIN
-    PERFORM scoring_private.require(found_violation IS NOT NULL, 'Say whether a violation was found.'),
-        scoring_private.require(coalesce(length(note), 0) <= 2000, 'A note has at most 2000 characters.');
-    UPDATE scoring_private.inspections i
-    SET found_violation = found_violation, inspected_on = coalesce(inspected_on, i.inspected_on, (SELECT day FROM scoring_private.today)),
-        note = coalesce(note, i.note), recorded_by = scoring_private.acting_user(), recorded_at = clock_timestamp(),
-        corrected = CASE WHEN i.found_violation IS NOT NULL THEN
-            coalesce(i.corrected, '[]') || (to_jsonb(i) - '{draw_id,enterprise_id,inspectors,corrected}'::text[])
-        END
-    WHERE (i.draw_id, i.enterprise_id) = (draw_id, enterprise_id);
-    PERFORM scoring_private.require(FOUND, 'Draw %s did not pick firm %L.', draw_id::text, enterprise_id);
-    PERFORM scoring_private.audit('record inspection', 'enterprise', jsonb_build_object(
-        'draw_id', draw_id, 'found_violation', found_violation
-    ));
-END $$;
-
-COMMENT ON FUNCTION scoring.record_inspection IS 'Records or corrects the outcome of a drawn inspection.';
-
-CREATE OR REPLACE VIEW scoring.draws AS
-SELECT draw_id, drawn_at, drawn_by, year, seed, is_seed_chosen, scale_id, rates, yearly_cap, roster, team_size,
-    (SELECT coalesce(sum(cardinality(enterprise_ids)), 0) FROM scoring_private.draw_population p WHERE p.draw_id = d.draw_id)
-        AS population,
-    (SELECT count(*) FROM scoring_private.inspections i WHERE i.draw_id = d.draw_id) AS drawn,
-    note, replaces,
-    (SELECT draw_id FROM scoring_private.draws later WHERE later.replaces = d.draw_id) AS replaced_by,
-    draw_id - 1 - lag(draw_id, 1, 0::bigint) OVER (ORDER BY draw_id) AS skipped_ids
-FROM scoring_private.draws d;
-
-CALL scoring_private.describe('draws', 'Every inspection draw.', $${
-    "draw_id": "What scoring.draw_inspections returned.",
-    "grade": "The firm's effective grade at the draw, or unrated.",
-    "probability": "The firm's chance of being drawn. 0 if it had reached the yearly cap.",
-    "scale_id": "The scale, in scoring.grade_scales.",
-    "drawn_at": "When.",
-    "drawn_by": "The database user.",
-    "year": "The year that it counts toward.",
-    "seed": "Decides the draw.",
-    "is_seed_chosen": "Whether the user gave the seed.",
-    "rates": "The share to draw of each grade.",
-    "yearly_cap": "The most draws of one firm in a year.",
-    "roster": "The inspectors who were available.",
-    "team_size": "Inspectors for each firm. 0 without a roster.",
-    "population": "Firms that were considered.",
-    "drawn": "Firms that were drawn.",
-    "note": "As given.",
-    "replaces": "The draw that this one redoes.",
-    "replaced_by": "The draw that redid this one.",
-    "skipped_ids": "Ids used up just before this one: draws that were rolled back, or a server crash."
-}$$);
-
-CREATE OR REPLACE VIEW scoring.draw_population AS
-SELECT draw_id, enterprise_id COLLATE "C" AS enterprise_id, stratum AS grade, probability, job_id
-FROM scoring_private.draw_population, unnest(enterprise_ids) enterprise_id;
-
-CALL scoring_private.describe('draw_population', 'Every firm that a draw considered.', $${
-    "draw_id": "The draw, in scoring.draws.",
-    "grade": "The firm's effective grade at the draw, or unrated.",
-    "probability": "The firm's chance of being drawn. 0 if it had reached the yearly cap.",
-    "scale_id": "The scale, in scoring.grade_scales."
-}$$);
-
-CREATE OR REPLACE VIEW scoring.inspections AS
-SELECT draw_id, enterprise_id, d.year, d.scale_id, i.stratum AS grade, i.probability, i.inspectors,
-    i.found_violation IS NULL AND EXISTS (SELECT FROM scoring_private.draws WHERE replaces = d.draw_id) AS is_void,
-    i.found_violation, i.inspected_on, i.note, i.recorded_by, i.recorded_at, i.corrected
-FROM scoring_private.inspections i
-JOIN scoring_private.draws d USING (draw_id);
-
-CALL scoring_private.describe('inspections', 'The firms that were drawn, and what was found.', $${
-    "draw_id": "The draw, in scoring.draws.",
-    "grade": "The firm's effective grade at the draw, or unrated.",
-    "probability": "The firm's chance of being drawn. 0 if it had reached the yearly cap.",
-    "scale_id": "The scale, in scoring.grade_scales.",
-    "inspectors": "The inspectors who were drawn for it.",
-    "found_violation": "The outcome. NULL until it is recorded.",
-    "inspected_on": "The date of the inspection.",
-    "note": "As recorded.",
-    "recorded_by": "The database user.",
-    "recorded_at": "When the outcome was recorded.",
-    "corrected": "The outcomes that were recorded before, oldest first.",
-    "year": "The year that it counts toward.",
-    "is_void": "Whether a redraw replaced it before it had an outcome."
-}$$);
-
-CREATE OR REPLACE VIEW scoring.inspection_hit_rates AS
-SELECT scale_id, year, grade, count(*) AS drawn, count(found_violation) AS inspected,
-    count(*) FILTER (WHERE found_violation) AS violations, avg(found_violation::integer)::float8 AS hit_rate
-FROM scoring.inspections
-WHERE NOT is_void
-GROUP BY scale_id, year, grade;
-
-CALL scoring_private.describe('inspection_hit_rates', 'How often an inspection found a violation, by grade.', $${
-    "draw_id": "The draw, in scoring.draws.",
-    "grade": "The firm's effective grade at the draw, or unrated.",
-    "probability": "The firm's chance of being drawn. 0 if it had reached the yearly cap.",
-    "scale_id": "The scale, in scoring.grade_scales.",
-    "year": "The year of the draws.",
-    "drawn": "Inspections drawn, less those that a redraw voided.",
-    "inspected": "Those with an outcome.",
-    "violations": "Those that found a violation.",
-    "hit_rate": "violations / inspected."
-}$$);
-
-CREATE OR REPLACE TRIGGER audit AFTER INSERT OR UPDATE OR DELETE ON scoring.inspectors
-FOR EACH ROW EXECUTE FUNCTION scoring_private.audit_edit('enterprise');
-
-CALL scoring_private.allow('reader', 'EXECUTE ON FUNCTION scoring.replay_draw');
-CALL scoring_private.allow('operator', 'EXECUTE ON FUNCTION scoring.draw_inspections, scoring.record_inspection');
-CALL scoring_private.allow('operator', 'INSERT, UPDATE, DELETE ON scoring.inspectors');
+CALL scoring_private.allow('operator', 'EXECUTE ON FUNCTION scoring.draw_inspections');

@@ -7,7 +7,17 @@ LANGUAGE sql BEGIN ATOMIC
     DELETE FROM scoring_private.enterprise_corrections WHERE enterprise_id = erased AND until = 'infinity';
     DELETE FROM scoring_private.overrides WHERE enterprise_id = erased AND created_at <= until;
     DELETE FROM scoring_private.inspections
-    WHERE enterprise_id = erased AND draw_id IN (SELECT draw_id FROM scoring_private.draws WHERE drawn_at <= until);
+    WHERE enterprise_id = erased
+        AND coalesce((SELECT drawn_at FROM scoring_private.draws d WHERE d.draw_id = inspections.draw_id), recorded_at) <= until;
+    DELETE FROM scoring.recusals WHERE enterprise_id = erased AND until = 'infinity';
+    UPDATE scoring_private.draws
+    SET scope = CASE jsonb_typeof(scope)
+        WHEN 'array' THEN scope - erased
+        ELSE jsonb_set(scope, '{enterprise_id,in}', (scope #> '{enterprise_id,in}') - erased)
+    END
+    WHERE drawn_at <= until AND (scope @> jsonb_build_array(erased) OR scope #> '{enterprise_id,in}' ? erased);
+    UPDATE scoring_private.draw_pools SET enterprise_ids = array_remove(enterprise_ids, erased)
+    WHERE draw_id IN (SELECT draw_id FROM scoring_private.draws WHERE drawn_at <= until) AND erased = ANY (enterprise_ids);
     UPDATE scoring_private.draw_population SET enterprise_ids = array_remove(enterprise_ids, erased)
     WHERE draw_id IN (SELECT draw_id FROM scoring_private.draws WHERE drawn_at <= until) AND erased = ANY (enterprise_ids);
 END;
