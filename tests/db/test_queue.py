@@ -1,9 +1,12 @@
 """enqueue, wait, cancel and retry, with no worker running."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import psycopg2
 import pytest
+
+from tests.support.sql import eventually
 
 REFUSED = [
     ("rank", "enterprise", "{}", "no job kind 'rank'"),
@@ -11,7 +14,7 @@ REFUSED = [
     ("score", "firm", "{}", "no subject 'firm'. Use enterprise or patent"),
     ("score", None, "{}", "no subject NULL"),
     ("score", "patent", "[]", "must be a JSON object"),
-    ("score", "patent", '{"al": true}', 'no option "al". It takes: all, preview'),
+    ("score", "patent", '{"al": true}', 'no option "al". It takes: all, hold, preview'),
     ("train", "patent", '{"all": true}', 'no option "all"'),
     ("score", "patent", '{"all": "true"}', '"all" must be true or false, not "true"'),
     ("score", "patent", '{"all": null}', "must be true or false"),
@@ -100,3 +103,34 @@ def test_the_audit_log_records_decisions_and_cannot_be_edited(sql):
 def test_an_unknown_or_misleading_time_zone_is_refused(sql, zone):
     with pytest.raises(psycopg2.Error, match=r"time.zone"):
         sql("UPDATE scoring.settings SET time_zone = %s", zone)
+
+
+def test_wait_keeps_no_old_snapshot(sql, connect):
+    """One would keep finished tasks in the queue's indexes."""
+    job_id, waiter = sql.enqueue("score", "patent"), connect(sql.url)
+    pid = waiter.value("SELECT pg_backend_pid()")
+    held = (
+        "SELECT backend_xmin::text FROM pg_stat_activity WHERE pid = %s AND wait_event = 'PgSleep'"
+    )
+    with ThreadPoolExecutor() as pool:
+        pool.submit(waiter, "CALL scoring.wait(%s)", job_id)
+        try:
+            first = eventually(lambda: sql(held, pid))
+            sql("SELECT pg_current_xact_id()")
+            eventually(lambda: sql(held, pid) not in ([], first), "a newer snapshot", 20)
+        finally:
+            sql("SELECT scoring.cancel(%s)", job_id)
+
+
+def test_wait_leaves_a_calling_block_its_transaction(sql, connect):
+    job_id, waiter = sql.enqueue("score", "patent"), connect(sql.url)
+    block = f"""DO $$ BEGIN
+        SET LOCAL work_mem = '77MB';
+        CALL scoring.wait({job_id});
+        ASSERT current_setting('work_mem') = '77MB';
+    END $$"""
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(waiter, block)
+        eventually(lambda: sql("SELECT FROM pg_stat_activity WHERE wait_event = 'PgSleep'"))
+        sql("SELECT scoring_private.end_job(%s, 'succeeded')", job_id)
+        waiting.result()

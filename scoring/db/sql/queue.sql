@@ -219,8 +219,19 @@ LANGUAGE plpgsql AS $$
 DECLARE
     began constant timestamptz := clock_timestamp();
     job record;
-    is_own_transaction boolean;
+    is_isolated constant boolean := current_setting('transaction_isolation') IN ('repeatable read', 'serializable');
+    callers text;
+    may_commit boolean;
 BEGIN
+    -- No COMMIT is allowed in this block, but its error tells whether one is allowed outside it.
+    BEGIN
+        COMMIT;
+    EXCEPTION WHEN invalid_transaction_termination THEN
+        may_commit := SQLERRM LIKE '%subtransaction%';
+    END;
+    -- A calling block would lose its locks and local settings, so it is spared where it can be.
+    GET DIAGNOSTICS callers = PG_CONTEXT;
+    may_commit := may_commit AND (is_isolated OR strpos(callers, chr(10)) = 0);
     LOOP
         SELECT j.state, j.error INTO job FROM scoring.jobs j WHERE j.job_id = wait.job_id;
         IF NOT FOUND THEN
@@ -236,25 +247,21 @@ BEGIN
                 'Cannot wait for job %s in a transaction that has enqueued or written something: '
                 'workers see none of it until it commits. COMMIT first, then call wait.', job_id
             );
-        ELSIF current_setting('transaction_isolation') IN ('repeatable read', 'serializable') THEN
-            -- No COMMIT is allowed in this block, but its error tells whether one is allowed outside it.
-            BEGIN
-                COMMIT;
-            EXCEPTION WHEN invalid_transaction_termination THEN
-                is_own_transaction := SQLERRM LIKE '%subtransaction%';
-            END;
-            IF NOT is_own_transaction THEN
-                RAISE active_sql_transaction USING MESSAGE = format(
-                    'Cannot wait for job %s in a %s transaction, which would never see it end. Use READ COMMITTED.',
-                    job_id, upper(current_setting('transaction_isolation'))
-                );
-            END IF;
-            COMMIT;
-            SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+        ELSIF is_isolated AND NOT may_commit THEN
+            RAISE active_sql_transaction USING MESSAGE = format(
+                'Cannot wait for job %s in a %s transaction, which would never see it end. Use READ COMMITTED.',
+                job_id, upper(current_setting('transaction_isolation'))
+            );
         ELSIF clock_timestamp() > began + timeout THEN
             RAISE 'Job % is still % after %. It goes on.', job_id, job.state, timeout;
         END IF;
         PERFORM pg_sleep(least(0.25, 0.01 + extract(epoch FROM clock_timestamp() - began) / 100));
+        -- A procedure keeps a snapshot until it commits, even under READ COMMITTED. That would keep
+        -- every finished task in the queue's indexes, and each claim would be slower than the last.
+        IF may_commit THEN
+            COMMIT;
+            SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+        END IF;
     END LOOP;
 END $$;
 
