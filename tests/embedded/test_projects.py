@@ -1,7 +1,5 @@
 """Several databases in one embedded service, and moving one between them."""
 
-from functools import partial
-
 import pytest
 
 from scoring.embedded.projects import database_of, read_name
@@ -17,11 +15,6 @@ def service(tmp_path_factory):
     run_scoring("up", "--workers", 1, home=service.home)
     yield service
     service.down()
-
-
-@pytest.fixture
-def scoring(service):
-    return partial(run_scoring, home=service.home)
 
 
 def keys_of(scoring, project):

@@ -9,7 +9,6 @@ import sys
 import sysconfig
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
 
 import psycopg2
@@ -20,7 +19,6 @@ from scoring.embedded.processes import eldest, stop_all
 from scoring.embedded.programs import is_open_to_all
 from scoring.embedded.service import Service
 from tests.support.servers import free_port
-from tests.support.service import run_scoring
 from tests.support.sql import PATIENCE, Sql, eventually, psql
 
 ROOT = Path(__file__).parents[2]
@@ -31,11 +29,6 @@ def service(tmp_path):
     service = Service(tmp_path / "home")
     yield service
     service.down()
-
-
-@pytest.fixture
-def scoring(service):
-    return partial(run_scoring, home=service.home)
 
 
 def leaders(service, word):

@@ -1,13 +1,12 @@
 -- What training found out about each enterprise model and its learners.
+{% from "db/sql/model_reports.sql" import report_rows %}
 
 CREATE OR REPLACE VIEW scoring.learner_diagnostics AS
 SELECT r.model_id, d.*
-FROM scoring_private.model_reports r JOIN scoring_private.models m USING (model_id),
-    jsonb_to_recordset(r.rows) AS d (
-        learner text, family text, firms integer, rmse float8, bias float8, corrected_rmse float8,
-        corrected_bias float8, is_weak boolean
-    )
-WHERE m.subject = 'enterprise' AND r.name = 'learners';
+FROM {{ report_rows('enterprise', 'learners', '
+    learner text, family text, firms integer, rmse float8, bias float8, corrected_rmse float8,
+    corrected_bias float8, is_weak boolean
+') }};
 
 CALL scoring_private.describe('learner_diagnostics', 'Each base learner''s error before and after correction, measured by the model''s twin on the held-out labels.', $${
     "learner": "A base learner: its family and the number of its subset.",
@@ -22,12 +21,10 @@ CALL scoring_private.describe('learner_diagnostics', 'Each base learner''s error
 
 CREATE OR REPLACE VIEW scoring.learner_grade_diagnostics AS
 SELECT r.model_id, d.*
-FROM scoring_private.model_reports r JOIN scoring_private.models m USING (model_id),
-    jsonb_to_recordset(r.rows) AS d (
-        learner text, family text, grade text, firms integer, rmse float8, bias float8,
-        corrected_rmse float8, corrected_bias float8
-    )
-WHERE m.subject = 'enterprise' AND r.name = 'learner_grades';
+FROM {{ report_rows('enterprise', 'learner_grades', '
+    learner text, family text, grade text, firms integer, rmse float8, bias float8,
+    corrected_rmse float8, corrected_bias float8
+') }};
 
 CALL scoring_private.describe('learner_grade_diagnostics', 'The errors of learner_diagnostics, by the grade of the label.', $${
     "learner": "A base learner: its family and the number of its subset.",
@@ -43,18 +40,10 @@ CALL scoring_private.describe('learner_grade_diagnostics', 'The errors of learne
 CREATE OR REPLACE VIEW scoring.enterprise_leaderboard AS
 WITH ranked AS (
     SELECT r.model_id, d.*, rank() OVER (PARTITION BY r.model_id ORDER BY d.rmse)::integer AS rank
-    FROM scoring_private.model_reports r JOIN scoring_private.models m USING (model_id),
-        jsonb_to_recordset(r.rows) AS d (
-            family text, rmse float8
-        )
-    WHERE m.subject = 'enterprise' AND r.name = 'leaderboard'
+    FROM {{ report_rows('enterprise', 'leaderboard', 'family text, rmse float8') }}
 ), chosen AS (
     SELECT r.model_id, d.*
-    FROM scoring_private.model_reports r JOIN scoring_private.models m USING (model_id),
-        jsonb_to_recordset(r.rows) AS d (
-            family text, parameters jsonb, weight float8
-        )
-    WHERE m.subject = 'enterprise' AND r.name = 'families'
+    FROM {{ report_rows('enterprise', 'families', 'family text, parameters jsonb, weight float8') }}
 )
 SELECT model_id, family, rank, rmse, parameters IS NOT NULL AS is_chosen, parameters, weight
 FROM ranked FULL JOIN chosen USING (model_id, family);
@@ -70,12 +59,10 @@ CALL scoring_private.describe('enterprise_leaderboard', 'The candidate families 
 
 CREATE OR REPLACE VIEW scoring.enterprise_directions AS
 SELECT r.model_id, d.*
-FROM scoring_private.model_reports r JOIN scoring_private.models m USING (model_id),
-    jsonb_to_recordset(r.rows) AS d (
-        feature text, expected_direction integer, is_monotone boolean, low_value float8,
-        high_value float8, effect float8, is_unexpected boolean
-    )
-WHERE m.subject = 'enterprise' AND r.name = 'directions';
+FROM {{ report_rows('enterprise', 'directions', '
+    feature text, expected_direction integer, is_monotone boolean, low_value float8,
+    high_value float8, effect float8, is_unexpected boolean
+') }};
 
 CALL scoring_private.describe('enterprise_directions', 'Which way each model moves with the columns that have an expected direction.', $${
     "feature": "The column.",

@@ -1,16 +1,15 @@
 -- What training found out about each patent model.
+{% from "db/sql/model_reports.sql" import report_rows %}
 
 CREATE OR REPLACE VIEW scoring.patent_backtest AS
 SELECT model_id, d.*
-FROM scoring_private.model_reports r JOIN scoring_private.models m USING (model_id),
-    jsonb_to_recordset(r.rows) AS d (
-        year integer, training_rows integer, patents integer, positives integer,
-        expected_positives float8, brier float8, calibration_error float8, precision_at_100 float8,
-        lift_at_100 float8, unseen_title_auc float8, unseen_title_average_precision float8, auc float8,
-        average_precision float8, sensitivity float8, specificity float8, g_mean float8,
-        "precision" float8
-    )
-WHERE m.subject = 'patent' AND r.name = 'backtest';
+FROM {{ report_rows('patent', 'backtest', '
+    year integer, training_rows integer, patents integer, positives integer,
+    expected_positives float8, brier float8, calibration_error float8, precision_at_100 float8,
+    lift_at_100 float8, unseen_title_auc float8, unseen_title_average_precision float8, auc float8,
+    average_precision float8, sensitivity float8, specificity float8, g_mean float8,
+    "precision" float8
+') }};
 
 CALL scoring_private.describe('patent_backtest', 'For each recent year, how a model made only from earlier patents did on that year''s.', $${
     "year": "The year of grant, else of filing.",
@@ -34,11 +33,7 @@ CALL scoring_private.describe('patent_backtest', 'For each recent year, how a mo
 
 CREATE OR REPLACE VIEW scoring.patent_curves AS
 SELECT model_id, d.*
-FROM scoring_private.model_reports r JOIN scoring_private.models m USING (model_id),
-    jsonb_to_recordset(r.rows) AS d (
-        curve text, "position" integer, x float8, y float8
-    )
-WHERE m.subject = 'patent' AND r.name = 'curves';
+FROM {{ report_rows('patent', 'curves', 'curve text, "position" integer, x float8, y float8') }};
 
 CALL scoring_private.describe('patent_curves', 'The twin''s curves on the held-out patents.', $${
     "curve": "roc, precision_recall or calibration.",
@@ -49,11 +44,9 @@ CALL scoring_private.describe('patent_curves', 'The twin''s curves on the held-o
 
 CREATE OR REPLACE VIEW scoring.patent_blend AS
 SELECT model_id, d.*
-FROM scoring_private.model_reports r JOIN scoring_private.models m USING (model_id),
-    jsonb_to_recordset(r.rows) AS d (
-        member text, weight float8, share float8, auc float8, average_precision float8
-    )
-WHERE m.subject = 'patent' AND r.name = 'blend';
+FROM {{ report_rows('patent', 'blend', '
+    member text, weight float8, share float8, auc float8, average_precision float8
+') }};
 
 CALL scoring_private.describe('patent_blend', 'The members of a default model, with their out-of-fold metrics.', $${
     "member": "The kind of model.",
@@ -65,12 +58,10 @@ CALL scoring_private.describe('patent_blend', 'The members of a default model, w
 
 CREATE OR REPLACE VIEW scoring.patent_recipe AS
 SELECT model_id, d.*
-FROM scoring_private.model_reports r JOIN scoring_private.models m USING (model_id),
-    jsonb_to_recordset(r.rows) AS d (
-        sampler text, ratio float8, costs text, cost float8, cost_stages text[], trees integer,
-        out_of_bag_auc float8
-    )
-WHERE m.subject = 'patent' AND r.name = 'recipe';
+FROM {{ report_rows('patent', 'recipe', '
+    sampler text, ratio float8, costs text, cost float8, cost_stages text[], trees integer,
+    out_of_bag_auc float8
+') }};
 
 CALL scoring_private.describe('patent_recipe', 'What a paper model was fitted with.', $${
     "sampler": "How the training rows were resampled.",
@@ -84,12 +75,10 @@ CALL scoring_private.describe('patent_recipe', 'What a paper model was fitted wi
 
 CREATE OR REPLACE VIEW scoring.patent_trials AS
 SELECT model_id, d.*
-FROM scoring_private.model_reports r JOIN scoring_private.models m USING (model_id),
-    jsonb_to_recordset(r.rows) AS d (
-        step text, candidate text, is_chosen boolean, auc float8, average_precision float8,
-        sensitivity float8, specificity float8, g_mean float8, "precision" float8
-    )
-WHERE m.subject = 'patent' AND r.name = 'trials';
+FROM {{ report_rows('patent', 'trials', '
+    step text, candidate text, is_chosen boolean, auc float8, average_precision float8,
+    sensitivity float8, specificity float8, g_mean float8, "precision" float8
+') }};
 
 CALL scoring_private.describe('patent_trials', 'What a paper model''s auto options compared, on validation rows.', $${
     "step": "sampler, ratio or costs.",
