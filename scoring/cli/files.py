@@ -8,9 +8,11 @@ from typing import Annotated, Any
 
 import typer
 
+from scoring.cli.options import Condition
 from scoring.errors import ScoringError
 from scoring.files.options import DateForm, DecimalMark, ImportOptions
 from scoring.registry import import_commands
+from scoring.report import Language
 from scoring.subjects.imports import ImportOption, flag
 
 _COMMANDS = import_commands()
@@ -110,17 +112,30 @@ def import_files(
 
 
 def export(
-    view: Annotated[str, typer.Argument(help="A view or table of the schema scoring.")],
+    view: Annotated[str, typer.Argument(help="A view or table: ours, or SCHEMA.NAME of yours.")],
     file: Annotated[Path, typer.Argument(help="Ends in .csv, .xlsx or .parquet.")],
     plain: Annotated[
         bool, typer.Option("--plain", help="CSV for programs: without the guards for spreadsheets.")
     ] = False,
+    condition: Condition = None,
+    edition: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The results as this edition has them.")
+    ] = None,
+    language: Annotated[Language, typer.Option(help="Of the headers and warnings.")] = "en",
 ) -> None:
     """Write a view or table to a file."""
     from scoring.cli.database import open_database
     from scoring.files import exporter
 
-    rows = exporter.export(open_database("export"), view, file, plain=plain)
+    rows = exporter.export(
+        open_database("export"),
+        view,
+        file,
+        plain=plain,
+        condition=condition,
+        edition=edition,
+        language=language,
+    )
     _say(f"Wrote {file}. Rows: {rows:,}.")
 
 

@@ -137,7 +137,7 @@ def extra() -> Field:
             "is_a_json_object": "jsonb_typeof(extra) = 'object'",
             f"is_at_most_{EXTRA_BYTES}_bytes": f"octet_length(extra::text) <= {EXTRA_BYTES}",
         },
-    )
+    ).spelt("扩展指标(JSON)")
 
 
 def _short(name: str, longest: int) -> dict[str, str]:

@@ -18,7 +18,7 @@ EVENT_FIELDS = (
     fields.day("ended_on", "The first day on which it no longer counts: repaired, or delisted."),
     replace(fields.text("reference", "The document's number."), type=KEY),
     fields.number("amount", sa.Numeric, "A fine or claim, in yuan.", 10**15),
-    fields.text("note", "What happened. Never a feature.", longest=2000),
+    fields.text("note", "What happened. Never a feature.", longest=2000).spelt("事件说明"),
 )
 # What an assessment may state of the firm as it was then.
 INPUT_FIELDS = tuple(

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 class Enterprise(Subject):
     name = "enterprise"
     demo = DEMO
+    meeting = "firms_meeting"
 
     @property
     def options(self) -> Sequence[Option]:

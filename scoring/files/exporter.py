@@ -1,8 +1,9 @@
-"""Writing a public view or table to a file."""
+"""Writing a view or table to a file."""
 
 import codecs
 import json
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -15,30 +16,19 @@ import sqlalchemy as sa
 from psycopg2 import sql
 
 from scoring.db.copy import parse_copied
-from scoring.db.metadata import PUBLIC
 from scoring.errors import ScoringError
+from scoring.files.chinese import chinese_headers, chinese_warnings
+from scoring.files.selection import Selection, select
 from scoring.files.spreadsheets import SHEET_ROWS, Workbook, guard, written_whole
+from scoring.report import Language
 
-_RELATIONS = sa.text("""
-    SELECT relname FROM pg_class
-    WHERE relnamespace = CAST(:schema AS regnamespace) AND relkind IN ('r', 'p', 'v', 'm')
-    ORDER BY relname
-""")
-_COLUMNS = sa.text("""
-    SELECT attname, coalesce(element.typname, own.typname), element.oid IS NOT NULL
-    FROM pg_attribute
-    JOIN pg_class ON pg_class.oid = attrelid
-    JOIN pg_type AS own ON own.oid = atttypid
-    LEFT JOIN pg_type AS element ON element.typarray = own.oid
-    WHERE relnamespace = CAST(:schema AS regnamespace) AND relname = :name
-        AND attnum > 0 AND NOT attisdropped
-    ORDER BY attnum
-""")
 _SESSION = sa.text("""
     SELECT set_config('TimeZone', time_zone, true), set_config('DateStyle', 'ISO', true),
-        set_config('extra_float_digits', '3', true)
+        set_config('extra_float_digits', '3', true), set_config('jit', 'off', true),
+        set_config('work_mem', '128MB', true)
     FROM scoring.settings
 """)
+_NOT_IN_SHEET_NAMES = re.compile(r"[][:*?/\\']")
 _TYPES = {
     "bool": pa.bool_(),
     **dict.fromkeys(("int2", "int4", "int8"), pa.int64()),
@@ -69,61 +59,90 @@ class _Column:
         return pa.types.is_temporal(self.scalar_type)
 
 
-def export(engine: sa.Engine, view: str, path: Path, *, plain: bool = False) -> int:
+@dataclass(frozen=True)
+class _Spool:
+    """The rows as PostgreSQL wrote them, in a scratch file."""
+
+    path: Path
+    # Under the names that they have in the file.
+    columns: Sequence[_Column]
+    # By column: what to make of its values.
+    conversions: Mapping[str, Callable[[pa.Array], pa.Array]]
+
+    def batches(self, types: Mapping[str, pa.DataType]) -> Iterator[pa.RecordBatch]:
+        for batch in parse_copied(self.path, types):
+            for name, convert in self.conversions.items():
+                batch = batch.set_column(batch.column_names.index(name), name, convert(batch[name]))
+            yield batch
+
+
+def export(
+    engine: sa.Engine,
+    view: str,
+    path: Path,
+    *,
+    plain: bool = False,
+    condition: str | None = None,
+    edition: str | None = None,
+    language: Language = "en",
+) -> int:
     """Write the rows of one snapshot in the format of the path's suffix. Returns their number."""
-    name = view.removeprefix(f"{PUBLIC}.")
     suffix = path.suffix.lower()
-    formats: dict[str, tuple[Callable[[_Column], str], Callable[..., None]]] = {
-        ".csv": (_for_csv, partial(_write_csv, plain=plain)),
-        ".xlsx": (_for_sheet, partial(_write_sheet, name=name)),
-        ".parquet": (_for_parquet, _write_parquet),
-    }
-    if suffix not in formats:
-        raise ScoringError(f"The name {path} must end in one of {', '.join(formats)}.")
-    expression, write = formats[suffix]
+    expressions = {".csv": _for_csv, ".xlsx": _for_sheet, ".parquet": _for_parquet}
+    if suffix not in expressions:
+        raise ScoringError(f"The name {path} must end in one of {', '.join(expressions)}.")
     limit = SHEET_ROWS if suffix == ".xlsx" else None
     with written_whole(path) as draft:
         # The transaction ends before the slow part, which is writing.
-        spool = draft.with_name("rows")
         with engine.begin() as connection:
-            columns = _columns(connection, name)
-            rows = _spool(connection, name, {c.name: expression(c) for c in columns}, limit, spool)
+            connection.execute(_SESSION)
+            selection = select(connection, view, condition, edition)
+            spool = _plan(selection, language, draft.with_name("rows"))
+            rows = _fill(spool, connection, selection, expressions[suffix], limit)
         if rows == limit:
             raise ScoringError(
-                f"{PUBLIC}.{name} has more than the {SHEET_ROWS - 1:,} rows that fit a sheet below"
-                " its header. Export it as .csv or .parquet."
+                f"{view} has more than the {SHEET_ROWS - 1:,} rows that fit a sheet below its"
+                " header. Export it as .csv or .parquet, or give a --condition."
             )
-        write(spool, columns, draft)
+        if suffix == ".csv":
+            _write_csv(spool, draft, plain)
+        elif suffix == ".xlsx":
+            _write_sheet(spool, draft, selection.name)
+        else:
+            _write_parquet(spool, draft)
     return rows
 
 
-def _columns(connection: sa.Connection, name: str) -> list[_Column]:
-    names = list(connection.scalars(_RELATIONS, {"schema": PUBLIC}))
-    if name not in names:
-        raise ScoringError(f"There is no view or table {name!r}. Choose from: {', '.join(names)}.")
-    return [_Column(*row) for row in connection.execute(_COLUMNS, {"schema": PUBLIC, "name": name})]
+def _plan(selection: Selection, language: Language, path: Path) -> _Spool:
+    columns = [_Column(*column) for column in selection.columns]
+    if language == "en":
+        return _Spool(path, columns, {})
+    pairs = list(zip(columns, chinese_headers(selection), strict=True))
+    conversions = {
+        header: partial(chinese_warnings, subject=selection.subject.name)
+        for column, header in pairs
+        if selection.subject and column == _Column("warnings", "text", is_array=False)
+    }
+    return _Spool(path, [replace(column, name=header) for column, header in pairs], conversions)
 
 
-def _spool(
-    connection: sa.Connection, name: str, select: dict[str, str], limit: int | None, path: Path
+def _fill(
+    spool: _Spool,
+    connection: sa.Connection,
+    selection: Selection,
+    expression: Callable[[_Column], str],
+    limit: int | None,
 ) -> int:
-    connection.execute(_SESSION)
-    key = sa.inspect(connection).get_pk_constraint(name, PUBLIC)["constrained_columns"]
-    order = sql.SQL("ORDER BY {}").format(sql.SQL(", ").join(map(sql.Identifier, key)))
-    statement = sql.SQL(
-        "COPY (SELECT {} FROM {} {} LIMIT {}) TO STDOUT (FORMAT csv, HEADER)"
-    ).format(
-        sql.SQL(", ").join(
-            sql.SQL(expression + " AS {0}").format(sql.Identifier(column))
-            for column, expression in select.items()
-        ),
-        sql.Identifier(PUBLIC, name),
-        order if key else sql.SQL(""),
-        sql.Literal(limit),
+    values = sql.SQL(", ").join(
+        sql.SQL(expression(column) + " AS {1}").format(
+            sql.Identifier(stored_name), sql.Identifier(column.name)
+        )
+        for (stored_name, *_), column in zip(selection.columns, spool.columns, strict=True)
     )
+    statement = sql.SQL("COPY (SELECT {} FROM {} LIMIT {}) TO STDOUT (FORMAT csv, HEADER)")
     cursor: Any = connection.connection.cursor()
-    with path.open("wb") as file:
-        cursor.copy_expert(statement, file)
+    with spool.path.open("wb") as file:
+        cursor.copy_expert(statement.format(values, selection.rows, sql.Literal(limit)), file)
     return cursor.rowcount
 
 
@@ -151,41 +170,44 @@ def _finite(column: _Column) -> str:
     return "CASE WHEN isfinite({0}) THEN {0} END" if column.is_time else "{0}"
 
 
-def _write_csv(spool: Path, columns: Sequence[_Column], path: Path, plain: bool) -> None:
+def _write_csv(spool: _Spool, path: Path, plain: bool) -> None:
     # Times and exact numbers stay as PostgreSQL wrote them.
     types = {
-        c.name: pa.string() if c.is_time or c.kind == "numeric" else c.scalar_type for c in columns
+        c.name: pa.string() if c.is_time or c.kind == "numeric" else c.scalar_type
+        for c in spool.columns
     }
-    guarded = [] if plain else [c.name for c in columns if c.scalar_type == pa.string()]
+    guarded = [] if plain else [c.name for c in spool.columns if c.scalar_type == pa.string()]
     with path.open("wb") as file:
         # Without the mark, Excel reads UTF-8 in the computer's own encoding.
         file.write(b"" if plain else codecs.BOM_UTF8)
-        with pyarrow.csv.CSVWriter(file, pa.schema(types)) as writer:
-            for batch in parse_copied(spool, types):
+        headers = list(types) if plain else guard(pa.array(list(types))).to_pylist()
+        schema = pa.schema(zip(headers, types.values(), strict=True))
+        with pyarrow.csv.CSVWriter(file, schema) as writer:
+            for batch in spool.batches(types):
                 arrays = [guard(batch[name]) if name in guarded else batch[name] for name in types]
-                writer.write_batch(pa.record_batch(arrays, batch.schema))
+                writer.write_batch(pa.record_batch(arrays, schema=schema))
 
 
-def _write_sheet(spool: Path, columns: Sequence[_Column], path: Path, name: str) -> None:
+def _write_sheet(spool: _Spool, path: Path, name: str) -> None:
     types = {
         c.name: pa.timestamp("us") if pa.types.is_timestamp(c.scalar_type) else c.scalar_type
-        for c in columns
+        for c in spool.columns
     }
     rows = (
         row
-        for batch in parse_copied(spool, types)
+        for batch in spool.batches(types)
         for row in zip(*(column.to_pylist() for column in batch.columns), strict=True)
     )
     with Workbook(path) as workbook:
-        workbook.add_sheet(name, list(types), rows)
+        workbook.add_sheet(_NOT_IN_SHEET_NAMES.sub("_", name), list(types), rows)
 
 
-def _write_parquet(spool: Path, columns: Sequence[_Column], path: Path) -> None:
-    types = {column.name: column.scalar_type for column in columns}
-    lists = {c.name: c.element_type for c in columns if c.is_array}
+def _write_parquet(spool: _Spool, path: Path) -> None:
+    types = {column.name: column.scalar_type for column in spool.columns}
+    lists = {c.name: c.element_type for c in spool.columns if c.is_array}
     schema = pa.schema(types | {name: pa.list_(kind) for name, kind in lists.items()})
     with pq.ParquetWriter(path, schema, compression="zstd") as writer:
-        for batch in parse_copied(spool, types):
+        for batch in spool.batches(types):
             arrays = [_lists(batch[name]) if name in lists else batch[name] for name in types]
             writer.write_table(pa.table(arrays, names=list(types)).cast(schema))
 

@@ -9,6 +9,16 @@ from scoring.files.layouts import Rule
 from scoring.files.numbers import plain_form
 from scoring.files.spreadsheets import unguard
 
+# No other program writes these, so they also tell that a file is our own export.
+BOOKKEEPING_IN_CHINESE = {
+    "revision": "系统修订号",
+    "first_revision": "系统首次修订号",
+    "label_revision": "系统标签修订号",
+    "event_id": "系统事件编号",
+    "fingerprint": "系统校验值",
+    "is_from_record": "系统标记：来自企业表",
+    "written_at": "系统写入时间",
+}
 _UNIT = re.compile(r"(.+?)(?:[(\[【]|/|,?单位)(?:单位)?(.+?)[)\]】]?")
 
 

@@ -14,7 +14,14 @@ from scoring.errors import ScoringError
 from scoring.files import dates, texts
 from scoring.files.cells import Style, trim
 from scoring.files.grids import HEAD_ROWS, Batch, Grid, Head
-from scoring.files.headers import bare, folded, found_by, position_of, split_unit
+from scoring.files.headers import (
+    BOOKKEEPING_IN_CHINESE,
+    bare,
+    folded,
+    found_by,
+    position_of,
+    split_unit,
+)
 from scoring.files.layouts import Importing, Layout, Rule
 from scoring.files.options import DecimalMark, ImportOptions
 from scoring.files.spreadsheets import unguard
@@ -194,6 +201,8 @@ class Mapper:
         return len(columns) if self._target(layout).key[0] in columns else 0
 
     def _layout(self, headers: Sequence[str]) -> Layout | None:
+        if _is_our_chinese_export(headers):
+            return None
         names = set(map(bare, headers))
         for layout in self._importing.layouts:
             if not all(_has_mark(names, mark) for mark in layout.marks):
@@ -255,7 +264,8 @@ class Mapper:
             unit=folded(options.units.get(column, match.unit)),
             is_unit_from_user=column in options.units,
             has_own_name=folded(headers[match.position]) == folded(column),
-            is_verbatim=set(headers) <= set(self._target(layout).table.columns.keys()),
+            is_verbatim=_is_our_chinese_export(headers)
+            or set(headers) <= set(self._target(layout).table.columns.keys()),
             is_from_provider=layout is not None,
             is_sheet=grid.is_sheet,
             is_delimited=grid.separator is not None,
@@ -269,7 +279,8 @@ class Mapper:
         if name in self._mapped:
             return "as asked"
         target = self._target(layout)
-        if name in map(folded, {*BOOKKEEPING, *target.table.columns.keys()} - {*target.columns}):
+        automatic = {*BOOKKEEPING, *target.table.columns.keys()} - {*target.columns}
+        if name in map(folded, (*automatic, *BOOKKEEPING_IN_CHINESE.values())):
             return "set by the database"
         if _ROW_NUMBERS.fullmatch(name) or name in map(folded, REJECT_HEADERS):
             return "about the file's rows"
@@ -292,6 +303,10 @@ def _has_mark(names: set[str], mark: str | list[str] | re.Pattern[str]) -> bool:
     if isinstance(mark, re.Pattern):
         return any(map(mark.fullmatch, names))
     return not names.isdisjoint(map(bare, [mark] if isinstance(mark, str) else mark))
+
+
+def _is_our_chinese_export(headers: Sequence[str]) -> bool:
+    return not set(headers).isdisjoint(BOOKKEEPING_IN_CHINESE.values())
 
 
 def _has_cells(rows: Head, position: int) -> bool:

@@ -44,10 +44,12 @@ class Subject(ABC):
     # As users give it to `scoring.enqueue`. The subject's package has this name too.
     name: str
     demo: Demo = Demo()
+    # The public function that gives the keys of the records which meet a condition, if it has one.
+    meeting: str | None = None
 
     @property
     def folder(self) -> Traversable:
-        """Holds `sql/`, and `report/` with `section.html`, `terms.toml` and `warnings.toml`."""
+        """Holds `sql/`, and `report/` with `section.html` and its words in `.toml` files."""
         return files(f"scoring.{self.name}")
 
     @property
