@@ -164,6 +164,16 @@ WHERE is_cleared IS NOT TRUE
     " written_at"
 )
 
+MODEL_LABELS = """
+ALTER TABLE scoring_private.model_labels
+    ADD labelled_on date, ADD facts bigint, ADD weight float8, ADD inputs text,
+    ADD has_dated_facts boolean,
+    DROP CONSTRAINT model_labels_pkey, ADD PRIMARY KEY (model_id, key, label_revision);
+UPDATE scoring_private.model_labels l SET labelled_on = a.assessed_on
+FROM scoring.enterprise_assessments a
+WHERE a.label_revision = l.label_revision AND a.assessed_on IS NOT NULL
+"""
+
 FIRM = "统一社会信用代码: the firm's key."
 COMMENTS = {
     "event_kinds": {
@@ -222,6 +232,7 @@ def upgrade() -> None:
         )
     )
     op.execute(LABELS)
+    op.execute(MODEL_LABELS)
 
     for table, comments in COMMENTS.items():
         for column, comment in comments.items():

@@ -24,7 +24,7 @@ def demo() -> None:
     from scoring.cli.database import demo_service
     from scoring.cli.output import messages, results, show_table
     from scoring.cli.progress import enqueue, follow
-    from scoring.cli.synthetic import load_synthetic
+    from scoring.cli.synthetic import load_demo
     from scoring.db.connection import open_engine, run
     from scoring.settings import Settings
 
@@ -41,7 +41,7 @@ def demo() -> None:
     for subject in SUBJECTS:
         rows = SUBJECTS[subject].demo.rows
         with messages.status(f"Generating {subject} records"):
-            load_synthetic(service.url(), subject, rows)
+            load_demo(service.url(), subject)
         results.print(f"Loaded {rows:,} synthetic {subject} records.")
         job_ids += [enqueue(engine, kind, subject, {}) for kind in ("train", "score")]
     follow(engine, job_ids)

@@ -14,6 +14,8 @@ import sqlalchemy as sa
 
 _HEADER = b"PGCOPY\n\xff\r\n\0" + bytes(8)
 _TRAILER = b"\xff\xff"
+# Arrow counts days from 1970, and PostgreSQL from 2000.
+_DAYS_TO_2000 = 10_957
 _FIXED_TYPES = {
     sa.Boolean: np.dtype("?"),
     sa.SmallInteger: np.dtype(">i2"),
@@ -47,6 +49,8 @@ def _field(column: pa.Array, kind: Any) -> list[_Piece]:
         return [np.full(len(column), -1, ">i4")]
     if isinstance(kind, sa.Text):
         values = column.cast(pa.string()).cast(pa.binary())
+    elif pa.types.is_binary(column.type):
+        values = column
     else:
         data = _bytes_by_row(_big_endian(column, kind))
         if not column.null_count:
@@ -60,6 +64,8 @@ def _big_endian(column: pa.Array, kind: Any) -> np.ndarray:
         width = column.type.list_size
         floats = column.values.slice(column.offset * width, len(column) * width)
         return floats.to_numpy(zero_copy_only=False).astype(">f4").reshape(-1, width)
+    if isinstance(kind, sa.Date):
+        return (column.cast(pa.int32()).fill_null(0).to_numpy() - _DAYS_TO_2000).astype(">i4")
     dtype = _FIXED_TYPES[type(kind)]
     native = column.cast(pa.from_numpy_dtype(dtype.newbyteorder("=")))
     filled = native.fill_null(pa.scalar(0).cast(native.type)) if native.null_count else native

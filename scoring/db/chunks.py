@@ -105,7 +105,7 @@ def finish(
 ) -> None:
     scored = sum(map(len, results))
     if scored:
-        rows = _in_key_order(pa.concat_tables(results), tables.key)
+        rows = _in_key_order(pa.concat_tables(results, promote_options="default"), tables.key)
         rows = rows.append_column("generation", pa.repeat(chunk.generation, scored))
         rows = rows.append_column("job_id", pa.repeat(task.job_id, scored))
         if chunk.is_first:

@@ -38,10 +38,11 @@ JOIN {inputs} i ON (i.{key}, i.label_revision) = (l.key, l.label_revision)
 WHERE l.model_id = %(model_id)s AND l.is_held_out AND i.revision >= l.revision
     AND i.{label} IS NOT NULL
     AND l.key > %(after)s AND l.key <= %(last)s AND i.{key} > %(after)s AND i.{key} <= %(last)s
-ORDER BY i.{key}, i.revision
+ORDER BY i.{key}, i.label_revision, i.revision
 """
 _LABELS = """
-SELECT key, label, is_held_out FROM scoring_private.model_labels
+SELECT key, label, is_held_out, label_revision, labelled_on, coalesce(weight, 1) AS weight
+FROM scoring_private.model_labels
 WHERE model_id = %(model_id)s AND key > %(after)s AND key <= %(last)s
 """
 
@@ -55,11 +56,11 @@ def labelled(connection: sa.Connection, tables: SubjectTables, *, current_values
 def held_out_of(connection: sa.Connection, tables: SubjectTables, model_id: int) -> pa.Table:
     """A model's held-out records, with the labels and inputs that they had at its training."""
     versions = read_pages(connection, tables, _HELD_OUT, model_id=model_id)
-    return _earliest_values(versions, tables.key)
+    return _earliest_values(versions, "label_revision")
 
 
 def labels_of(connection: sa.Connection, tables: SubjectTables, model_id: int) -> pa.Table:
-    """The key, label and is_held_out of everything that a model was given."""
+    """The labels that a model was given, without their inputs."""
     return read_pages(connection, tables, _LABELS, model_id=model_id)
 
 
@@ -83,17 +84,20 @@ def read_pages(
 
 
 def _key_ranges(connection: sa.Connection, tables: SubjectTables) -> Iterator[tuple[str, str]]:
-    key = tables.records.c[tables.key]
+    keys = [table.c[tables.key] for table in tables.label_tables]
     after = ""
     while after != _ABOVE_EVERY_KEY:
-        ahead = sa.select(key).where(key > after).order_by(key).offset(PAGE_ROWS - 1).limit(1)
-        last = connection.scalar(ahead) or _ABOVE_EVERY_KEY
+        ahead = (sa.select(key).where(key > after).order_by(key) for key in keys)
+        last = min(
+            connection.scalar(query.offset(PAGE_ROWS - 1).limit(1)) or _ABOVE_EVERY_KEY
+            for query in ahead
+        )
         yield after, last
         after = last
 
 
 def _earliest_values(versions: pa.Table, key: str) -> pa.Table:
-    """One row for each record: in each column and each key of `extra`, its first known value."""
+    """One row for each key: in each column and each key of `extra`, its first known value."""
     if len(versions[key].unique()) == len(versions):
         return versions
     others = [name for name in versions.column_names if name not in (key, "extra")]
@@ -102,12 +106,13 @@ def _earliest_values(versions: pa.Table, key: str) -> pa.Table:
         .aggregate([*((name, "first") for name in others), ("extra", "list")])
         .sort_by(key)
     )
-    extra = _earliest_extras(records["extra_list"].to_pylist())
+    extra = earliest_extras(records["extra_list"].to_pylist())
     columns = {name: records[f"{name}_first"] for name in others}
     return pa.table({key: records[key], **columns, "extra": extra}).combine_chunks()
 
 
-def _earliest_extras(versions: list[list[str | None]]) -> pa.Array:
+def earliest_extras(versions: list[list[str | None]]) -> pa.Array:
+    """For each list of objects, one with each key's first known value."""
     distinct = [list(dict.fromkeys(filter(None, texts))) for texts in versions]
     merged = iter(merge_objects([texts for texts in distinct if len(texts) > 1]))
     extras = [next(merged) if len(texts) > 1 else next(iter(texts), None) for texts in distinct]

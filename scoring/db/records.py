@@ -59,6 +59,16 @@ class SubjectTables:
         return [name for name in self.versioned if name not in self.not_features]
 
     @property
+    def keyed_tables(self) -> list[sa.Table]:
+        """The tables in which users write a record's key, the record table included."""
+        tables = (table for _, table in sorted(metadata.tables.items()))
+        return [table for table in tables if table.schema == PUBLIC and self.key in table.c]
+
+    @property
+    def label_tables(self) -> list[sa.Table]:
+        return [table for table in self.keyed_tables if self.label in table.c]
+
+    @property
     def label_as_number(self) -> str:
         """The cast that makes a label the number that training stores."""
         is_truth = isinstance(self.records.c[self.label].type, sa.Boolean)

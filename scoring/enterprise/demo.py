@@ -1,6 +1,8 @@
 """Firms in the demo."""
 
-from scoring.subjects.demo import Demo, DemoTable
+from datetime import date
+
+from scoring.subjects.demo import Demo, DemoData, DemoTable
 
 _BY_GRADE = """
     SELECT coalesce(grade, 'not rated'), count(*), round(avg(score)::numeric, 1)
@@ -27,5 +29,23 @@ DEMO = Demo(
         ),
     ],
     metrics=["rmse", "mae"],
-    queries=["SELECT name, score, grade FROM scoring.enterprise_grades ORDER BY score LIMIT 10;"],
+    queries=[
+        "SELECT name, score, grade FROM scoring.enterprise_grades ORDER BY score LIMIT 10;",
+        "SELECT kind, occurred_on, ended_on FROM scoring.enterprise_events LIMIT 10;",
+    ],
 )
+
+
+def demo_data() -> DemoData:
+    """A bureau's firms, five years of their events, and two years of assessments."""
+    import pyarrow as pa
+
+    from scoring.enterprise.registers import ASSESSMENTS, EVENTS
+    from scoring.enterprise.synthetic_bureau import Bureau, periods_statement
+    from scoring.enterprise.tables import TABLES
+
+    bureau = Bureau(DEMO.rows, 0, date.today())
+    days = bureau.quarter_ends(8)
+    assessments = pa.concat_tables(bureau.assessments(day, share=0.15) for day in days)
+    rows = {TABLES.records: bureau.firms, EVENTS: bureau.events, ASSESSMENTS: assessments}
+    return DemoData(rows, [periods_statement()])

@@ -83,7 +83,7 @@ def _directions() -> Values:
     columns = "|".join(field.name for field in FIELDS if field.is_ordered_input)
     is_wrong = (
         '@.value.type() != "number" || !(@.value == 1 || @.value == 0 || @.value == -1)'
-        f' || !(@.key like_regex "^({columns}|extra[.].+)$")'
+        f' || !(@.key like_regex "^({columns}|extra[.].+|events[.].+)$")'
     )
     return Values(
         f'$.type() == "object" && !exists($.keyvalue() ? ({is_wrong}))',

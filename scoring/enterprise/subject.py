@@ -6,13 +6,15 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from scoring.enterprise.demo import DEMO
+from scoring.enterprise.demo import DEMO, demo_data
 from scoring.subjects.contract import Subject
+from scoring.subjects.demo import DemoData
 from scoring.subjects.imports import ImportCommand
 from scoring.subjects.options import Option
 
 if TYPE_CHECKING:
     import pyarrow as pa
+    import sqlalchemy as sa
 
     from scoring.db.records import SubjectTables
     from scoring.files.layouts import Importing
@@ -86,10 +88,18 @@ class Enterprise(Subject):
 
         return generate(rows, seed)
 
+    def demo_data(self) -> DemoData:
+        return demo_data()
+
     def declare_tables(self) -> SubjectTables:
         import_module("scoring.enterprise.inspection_tables")
         import_module("scoring.enterprise.registers")
         return self.tables
+
+    def read_labelled(self, connection: sa.Connection, *, current_values: bool) -> pa.Table:
+        from scoring.enterprise.model.pairing import read_assessments
+
+        return read_assessments(connection, current_values=current_values)
 
     def study(self, request: Request) -> Study:
         from scoring.enterprise.model.study import study

@@ -1,12 +1,15 @@
 """Synthetic firms for the demo, the tests and the benchmarks. No real firm is described."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from datetime import date
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
+
+from scoring.inference.arrays import Floats
 
 _ASSESSED_ON = np.datetime64(date(2022, 6, 30))
 
@@ -61,8 +64,21 @@ _LISTINGS: _Spellings = {
 _STAFF_SIZES = pa.array(["少于20人", "20-99人", "100-499人", "500-999人", "1000人以上"])
 
 
+@dataclass(frozen=True)
+class Firms:
+    records: pa.Table
+    size: Floats
+    conduct: Floats
+    # The part of the label that comes from what a firm is, and not from its age or what it did.
+    profile_points: Floats
+
+
 def generate(rows: int, seed: int) -> pa.Table:
     """Labelled firms with the columns of `scoring.enterprises`."""
+    return draw_firms(rows, seed).records
+
+
+def draw_firms(rows: int, seed: int) -> Firms:
     rng = np.random.default_rng(seed)
     # Two hidden traits drive the counts, so that the columns correlate as real ones do.
     size, conduct = rng.normal(size=(2, rows))
@@ -94,6 +110,7 @@ def generate(rows: int, seed: int) -> pa.Table:
         - 7 * logged["complaints"] * (1 - reply_rate)
         + rng.normal(size=rows) * (2.5 + 2 / (1 + np.exp(2 * size)))
     )
+    profile_points = 1.2 * np.log(capital / 5e6) + 2.2 * logged["insured_staff"]
     texts = {}
     for name, spellings in {
         "listing": _LISTINGS,
@@ -106,9 +123,10 @@ def generate(rows: int, seed: int) -> pa.Table:
         chosen = rng.choice(len(spellings), rows, p=shares)
         texts[name] = pa.array(list(spellings)).take(_with_gaps(chosen, rng))
         label += points[chosen]
+        profile_points += points[chosen]
 
     number = pc.utf8_lpad(pa.array(np.arange(1, rows + 1)).cast(pa.string()), 8, "0")
-    return pa.table(
+    records = pa.table(
         {
             "enterprise_id": pc.binary_join_element_wise("SYNTHETIC", number, "-"),
             "name": pc.binary_join_element_wise("合成企业 Synthetic firm", number, " "),
@@ -126,6 +144,7 @@ def generate(rows: int, seed: int) -> pa.Table:
             "extra": pa.nulls(rows, pa.string()),
         }
     )
+    return Firms(records, size, conduct, profile_points)
 
 
 def _with_gaps(values: NDArray, rng: np.random.Generator) -> pa.Array:

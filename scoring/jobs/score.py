@@ -46,7 +46,9 @@ def _score(work: Work) -> None:
             scores = model.score(records, task.as_of)
             rows = scores.rows
             for name in (tables.key, *PROVENANCE):
-                rows = rows.append_column(name, records[name])
+                # A model that derives further inputs gives `derived` itself.
+                if name not in rows.column_names:
+                    rows = rows.append_column(name, records[name])
             results.append(rows)
             for name, bins in scores.counts.items():
                 counts[name] += np.array(bins)

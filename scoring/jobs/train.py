@@ -6,12 +6,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
+from numpy.typing import NDArray
 
-from scoring.db import inputs, model_store, tasks
+from scoring.db import model_store, tasks
 from scoring.errors import DamagedModel
 from scoring.inference.arrays import Floats
 from scoring.inference.storage import pack
 from scoring.jobs import gate
+from scoring.jobs.live_labels import LiveLabels
 from scoring.jobs.work import Work
 from scoring.registry import SUBJECTS
 from scoring.subjects.modelling import Model, Recipe, Request, Version
@@ -21,9 +23,7 @@ from scoring.subjects.options import SHARED, retraining_options
 @dataclass(frozen=True)
 class Live:
     version: Version
-    # key, label and is_held_out of everything that it was given.
-    labels: pa.Table
-    held_out_records: pa.Table
+    labels: LiveLabels
 
 
 def train(work: Work) -> None:
@@ -43,23 +43,20 @@ def train(work: Work) -> None:
         if live_id is not None:
             request = _keeping_options(request, task.subject, connection, live_id)
             try:
-                live = _read_live(connection, work, live_id)
+                live = _read_live(connection, work, live_id, request.records)
             except DamagedModel:
                 # A damaged model must not stand in the way of its own replacement.
                 verdict = "first", f"Model {live_id} is damaged, so nothing could be compared."
 
     records = request.records
-    known = live.labels.to_pydict() if live else {"key": [], "is_held_out": []}
-    held_out = recipe.hold_out(request, dict(zip(known["key"], known["is_held_out"], strict=True)))
+    known = live.labels.given.select(["key", "is_held_out"]).to_pydict().values() if live else ()
+    held_out = recipe.hold_out(request, dict(zip(*known, strict=True)))
     version = recipe.train(request, held_out, live.version if live else None)
 
     comparisons = []
-    is_unknown = np.zeros(len(records), dtype=bool)
     if live:
-        comparisons = _compare(work, recipe, version, live, records.filter(held_out), margin)
+        comparisons = _compare(work, recipe, version, live, records, held_out, margin)
         verdict = gate.decide(comparisons)
-        place = pc.index_in(records[work.tables.key], value_set=live.labels["key"])
-        is_unknown = live.labels["label"].take(place).to_numpy() != _labels(work, records)
     labels = {
         "key": records[work.tables.key],
         "label": _labels(work, records),
@@ -67,8 +64,13 @@ def train(work: Work) -> None:
         "label_revision": records["label_revision"],
         "is_held_out": held_out,
         "twin_prediction": _predict_some(work, version.twin, records, held_out),
+        **{
+            name: records[name] for name in ("labelled_on", "facts") if name in records.column_names
+        },
+        **version.label_columns,
     }
     if live:
+        is_unknown = live.labels.is_unknown
         labels["live_prediction"] = _predict_some(work, live.version.model, records, is_unknown)
     options = dict(request.options) if task.kind == "train" else {}
     parts = {"model": pack(version.model), "twin": pack(version.twin)}
@@ -108,7 +110,7 @@ def _keeping_options(
     return replace(request, options=options, kept_options=[*options.keys() - request.options])
 
 
-def _read_live(connection: sa.Connection, work: Work, model_id: int) -> Live:
+def _read_live(connection: sa.Connection, work: Work, model_id: int, records: pa.Table) -> Live:
     method, _ = model_store.recipe(connection, model_id)
     version = Version(
         method=method,
@@ -116,25 +118,35 @@ def _read_live(connection: sa.Connection, work: Work, model_id: int) -> Live:
         twin=work.load_model(connection, model_id, "twin"),
         reports=model_store.reports(connection, model_id),
     )
-    held_out_records = inputs.held_out_of(connection, work.tables, model_id)
-    return Live(version, inputs.labels_of(connection, work.tables, model_id), held_out_records)
+    return Live(version, LiveLabels.read(connection, work.tables, model_id, records))
 
 
 def _compare(
-    work: Work, recipe: Recipe, version: Version, live: Live, held_out: pa.Table, margin: float
+    work: Work,
+    recipe: Recipe,
+    version: Version,
+    live: Live,
+    records: pa.Table,
+    held_out: NDArray[np.bool_],
+    margin: float,
 ) -> list[gate.Comparison]:
-    key = pc.field(work.tables.key)
-    live_trained_on = live.labels.filter(~pc.field("is_held_out"))["key"]
+    key, known = work.tables.key, live.labels
+    live_trained_on = known.given.filter(~pc.field("is_held_out"))["key"]
+    unseen = held_out & ~pc.is_in(records[key], live_trained_on).to_numpy()
+    weights = version.label_columns.get("weight", pa.repeat(1.0, len(records)))
+    records = records.append_column("weight", weights)
 
-    def trial(records: pa.Table) -> gate.Trial:
+    def trial(rows: pa.Table) -> gate.Trial:
+        rows = rows.filter(pc.field("weight") > 0)
         if version.unused_keys:
-            records = records.filter(~key.isin(version.unused_keys))
-        new, old = (_predict(work, each.twin, records) for each in (version, live.version))
-        return gate.Trial(_labels(work, records), new, old)
+            rows = rows.filter(~pc.field(key).isin(version.unused_keys))
+        new, old = (_predict(work, each.twin, rows) for each in (version, live.version))
+        return gate.Trial(_labels(work, rows), new, old, rows["weight"].to_numpy())
 
     # The known rows keep their old labels, so a corrupted batch cannot vouch for itself.
-    unseen = held_out.filter(~key.isin(live_trained_on))
-    return gate.compare(recipe, trial(unseen), trial(live.held_out_records), margin)
+    now, before = trial(records.filter(unseen)), trial(known.held_out_records)
+    later = trial(records.filter(unseen & known.is_later)) if known.is_later.any() else None
+    return gate.compare(recipe, now, before, margin, later)
 
 
 def _labels(work: Work, records: pa.Table) -> Floats:

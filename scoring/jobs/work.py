@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from scoring.db import inputs, model_store
+from scoring.db import model_store
 from scoring.db.records import SubjectTables
 from scoring.db.tasks import Task
 from scoring.inference.storage import unpack
@@ -31,10 +31,10 @@ class Work:
         return unpack(packed, SUBJECTS[self.task.subject].model_type)
 
     def read_request(self, connection: sa.Connection) -> Request:
-        options = self.task.options
+        options, subject = self.task.options, SUBJECTS[self.task.subject]
         current_values = CURRENT_VALUES.value_in(options)
         return Request(
-            records=inputs.labelled(connection, self.tables, current_values=current_values),
+            records=subject.read_labelled(connection, current_values=current_values),
             options=options,
             as_of=self.task.as_of,
             threads=self.settings.threads_for_training(),

@@ -14,12 +14,13 @@ from importlib.resources.abc import Traversable
 from typing import TYPE_CHECKING
 
 from scoring.errors import ScoringError
-from scoring.subjects.demo import Demo
+from scoring.subjects.demo import Demo, DemoData
 from scoring.subjects.imports import ImportCommand
 from scoring.subjects.options import Option
 
 if TYPE_CHECKING:
     import pyarrow as pa
+    import sqlalchemy as sa
 
     from scoring.db.records import SubjectTables
     from scoring.files.layouts import Importing
@@ -100,9 +101,18 @@ class Subject(ABC):
     def generate(self, rows: int, seed: int) -> pa.Table:
         """Synthetic records, for the demo, the tests and the benchmarks."""
 
+    def demo_data(self) -> DemoData:
+        return DemoData({self.tables.records: self.generate(self.demo.rows, 0)})
+
     def declare_tables(self) -> SubjectTables:
         """Import all of its tables, which adds them to `scoring.db.metadata`."""
         return self.tables
+
+    def read_labelled(self, connection: sa.Connection, *, current_values: bool) -> pa.Table:
+        """The rows of `Request.records`. By default, one for each labelled record."""
+        from scoring.db import inputs
+
+        return inputs.labelled(connection, self.tables, current_values=current_values)
 
     def load_for_scoring(self) -> tuple[SubjectTables, type[Model]]:
         """Import what a score job needs, so that a process which forks later starts warm."""

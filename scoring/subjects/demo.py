@@ -1,7 +1,21 @@
 """What `scoring demo` loads and shows of a subject."""
 
-from collections.abc import Sequence
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+    import sqlalchemy as sa
+
+
+@dataclass(frozen=True)
+class DemoData:
+    rows: Mapping[sa.Table, pa.Table]
+    # SQL that is run before they are loaded.
+    statements: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

@@ -43,7 +43,8 @@ class Model(Protocol):
 
 @dataclass(frozen=True)
 class Request:
-    # The labelled records, each as it stood when its label was written.
+    # A row for each label, with the values of its time. Where a record can have several labels,
+    # the rows also have `labelled_on` and `facts`, as the SQL hook `labels` gives them.
     records: pa.Table
     options: Mapping[str, Any]
     as_of: date
@@ -74,6 +75,8 @@ class Version:
     notes: Sequence[str] = ()
     # The keys of the records whose labels it left out as biased. The gate leaves them out too.
     unused_keys: pa.ChunkedArray | None = None
+    # Further columns of `model_labels`, such as `weight`, for each row of `Request.records`.
+    label_columns: Mapping[str, pa.Array] = field(default_factory=dict)
     # Rows for private tables of the subject's own, by table name. They get the `model_id`.
     tables: Mapping[str, pa.Table] = field(default_factory=dict)
 

@@ -31,6 +31,25 @@ RECORD_HOOKS = (
         is_required=True,
     ),
     Hook(
+        "labels",
+        "view: key, label, labelled_on, label_revision, facts; and the views"
+        " <subject>_written_labels and <subject>_since_labelled",
+        "The labels that would train now, where `facts` changes with what each is paired with; all"
+        " labels, for the track record; and the revisions that they need. By default, a record has"
+        " one label, with no `labelled_on`.",
+    ),
+    Hook(
+        "other_inputs",
+        "view: feature, english, chinese, value_if_absent",
+        "What the reasons call the inputs that are no column of the record. By default, none.",
+    ),
+    Hook(
+        "due",
+        "view: keys text[]; and function <subject>_note_due(), which empties it",
+        "The records whose context has changed with no write to tell of it, as when a day has"
+        " passed. NULL stands for any. By default, none.",
+    ),
+    Hook(
         "stored_key",
         "function (typed text) returns text",
         "The form in which a key is stored. By default, as it was typed.",
@@ -77,6 +96,11 @@ RESULT_HOOKS = (
         "settle_policy",
         "function (moment timestamptz, were_withdrawn boolean)",
         "Tells the feed of such changes, and of those that deletions caused. By default, nothing.",
+    ),
+    Hook(
+        "prune_own",
+        "function (cutoff timestamptz) returns bigint",
+        "Deletes the old rows of its own archives that nothing needs. By default, none.",
     ),
     Hook(
         "forget",

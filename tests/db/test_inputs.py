@@ -12,11 +12,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from psycopg2.sql import SQL
 
-from scoring.db import inputs
 from scoring.db.connection import open_engine
 from scoring.db.copy import read_table, write_table
 from scoring.db.records import PACKED_REALS
-from scoring.enterprise.tables import TABLES
+from scoring.enterprise.model.pairing import read_assessments
 
 PACKING = files("scoring.db") / "sql" / "packed_reals.sql"
 REAL_AT = jinja2.Template(PACKING.read_text()).module.real_at
@@ -31,7 +30,7 @@ def engine(database):
 
 def labelled(engine, current_values=False):
     with engine.begin() as connection:
-        return inputs.labelled(connection, TABLES, current_values=current_values).to_pylist()
+        return read_assessments(connection, current_values=current_values).to_pylist()
 
 
 awkward_text = st.text('a名 ,"\n\r\t\\.\ufeff%', max_size=6) | st.sampled_from(

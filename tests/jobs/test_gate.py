@@ -12,7 +12,7 @@ SQUARED = SimpleNamespace(losses=lambda y, p: (y - p) ** 2, can_compare=lambda y
 
 def trial(new_errors, live_errors):
     new, live = np.array(new_errors, float), np.array(live_errors, float)
-    return gate.Trial(np.zeros(len(new)), new, live)
+    return gate.Trial(np.zeros(len(new)), new, live, np.ones(len(new)))
 
 
 EVEN = trial([1] * 40, [1] * 40)

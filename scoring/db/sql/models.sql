@@ -131,7 +131,7 @@ CALL scoring_private.describe('models', 'Every stored model.', $${
     "method": "The recipe.",
     "is_live": "Whether score jobs use it.",
     "trained_at": "When it was stored.",
-    "labels": "Labelled records that it was given.",
+    "labels": "Labels that it was given.",
     "held_out_labels": "Those that its twin never saw, which give its metrics.",
     "inputs": "The record columns that it uses.",
     "verdict": "What the gate said: first, passed, rejected or undecided.",
@@ -156,7 +156,7 @@ FROM scoring_private.model_comparisons c JOIN scoring_private.models m USING (mo
 
 CALL scoring_private.describe('model_comparisons', 'The gate: a new model''s twin against the live model''s.', $${
     "compared_with": "The model that was live at the time.",
-    "comparison": "held_out: all held-out labels now. known: those that the live model knew, as they were then. surprise: the new twin on the first against the live twin on the second.",
+    "comparison": "held_out: all held-out labels now. known: those that the live model knew, as they were then. surprise: the new twin on the first against the live twin on the second. new: assessments later than any that the live model knew.",
     "labels": "Rows compared.",
     "loss": "The new twin's mean loss.",
     "live_loss": "The live twin's mean loss.",
@@ -164,12 +164,12 @@ CALL scoring_private.describe('model_comparisons', 'The gate: a new model''s twi
     "change_low": "The lower end of a 95% interval.",
     "change_high": "The upper end of that interval.",
     "margin": "The largest change that passes.",
-    "verdict": "passed, rejected or undecided."
+    "verdict": "passed, rejected or undecided. If new has passed, the others do not count."
 }$$);
 
 CREATE OR REPLACE VIEW scoring.label_disagreements AS
 SELECT l.model_id, m.subject, l.key AS record_id, l.label, l.live_prediction,
-    abs(l.label - l.live_prediction) AS disagreement
+    abs(l.label - l.live_prediction) AS disagreement, l.labelled_on
 FROM scoring_private.model_labels l JOIN scoring_private.models m USING (model_id)
 WHERE l.live_prediction IS NOT NULL;
 
@@ -177,7 +177,8 @@ CALL scoring_private.describe('label_disagreements', 'The new and changed labels
     "record_id": "The record's key.",
     "label": "The label. True is 1.",
     "live_prediction": "What the model that was then live predicted.",
-    "disagreement": "The distance between the two. Check the largest first."
+    "disagreement": "The distance between the two. Check the largest first.",
+    "labelled_on": "The date of a firm's assessment."
 }$$);
 
 CREATE OR REPLACE VIEW scoring.promotions AS

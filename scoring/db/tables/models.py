@@ -59,12 +59,20 @@ model_labels = sa.Table(
     required("key", KEY, primary_key=True),
     required("label", sa.Double),
     required("revision", sa.BigInteger),
-    required("label_revision", sa.BigInteger),
+    required("label_revision", sa.BigInteger, primary_key=True),
     required("is_held_out", sa.Boolean),
     # For a held-out label.
     sa.Column("twin_prediction", sa.Double),
     # What the model that was then live predicted for a label that it did not know.
     sa.Column("live_prediction", sa.Double),
+    # The next two are those of the SQL hook `labels`.
+    sa.Column("labelled_on", sa.Date),
+    sa.Column("facts", sa.BigInteger),
+    # NULL is 1.
+    sa.Column("weight", sa.Double),
+    # The values that it was paired with, as JSON, where the subject keeps them.
+    sa.Column("inputs", sa.Text),
+    sa.Column("has_dated_facts", sa.Boolean),
 )
 
 model_comparisons = sa.Table(

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from scoring.enterprise.model.kinds import directions_of_kinds
 from scoring.enterprise.model.readings import COUNTS, DETAILS, Reader
 from scoring.errors import ScoringError
 from scoring.inference.stored import pin, stored, tag
@@ -53,10 +54,11 @@ class Features:
         The paper's method leaves out the `DETAILS`, and makes no column monotone unless asked to.
         """
         is_default = method == "default"
+        details = DETAILS | reader.events.sources
         sources = {
-            name: DETAILS.get(name, name)
+            name: details.get(name, name)
             for name in readings.column_names
-            if (is_default or name not in DETAILS) and _varies(name, readings[name])
+            if (is_default or details.get(name, name) == name) and _varies(name, readings[name])
         }
         if not sources:
             raise ScoringError(
@@ -67,7 +69,8 @@ class Features:
             # Every listing was then read from the company type.
             sources["listing"] = "company_type"
         directions = {}
-        for name, direction in ((CONDUCT if is_default else {}) | dict(monotone)).items():
+        defaults = CONDUCT | directions_of_kinds(records, readings) if is_default else {}
+        for name, direction in (defaults | dict(monotone)).items():
             if name not in readings.column_names or is_text(readings[name]):
                 raise ScoringError(
                     f"The option monotone names {name}, which is not a column of numbers among "
@@ -76,8 +79,12 @@ class Features:
             if direction and name in sources:
                 # The feature is the age, which falls as the date rises.
                 directions[name] = int(-direction if name == "founded_on" else direction)
+            for reading, source in reader.events.sources.items():
+                if direction and source == name and reading in sources:
+                    directions[reading] = int(direction)
         stand_ins = {name: UNKNOWN_COUNT for name in directions if name in COUNTS}
-        least_inputs = min(MOST_INPUTS_REQUIRED, math.ceil(len(set(sources.values())) / 4))
+        stated = {source for name, source in sources.items() if name not in reader.events.sources}
+        least_inputs = min(MOST_INPUTS_REQUIRED, math.ceil(len(stated) / 4))
         return cls(reader, sources, directions, stand_ins, least_inputs)
 
     @property
@@ -111,6 +118,9 @@ class Features:
         """How many of each firm's inputs hold something that the model can use."""
         known = {source: np.zeros(readings.num_rows, bool) for source in self.inputs}
         for name, source in self.sources.items():
+            if name in self.reader.events.sources:
+                # These are 0 for a firm of which nothing is known.
+                continue
             is_valid = readings[name].is_valid().to_numpy(zero_copy_only=False)
             known[source] |= is_valid & ~unseen.get(name, np.False_)
         return np.sum(list(known.values()), axis=0)

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from scoring.enterprise.model.events import Events
 from scoring.enterprise.model.features import CONDUCT, Features
 from scoring.enterprise.model.readings import DETAILS, day_number
 from scoring.inference.arrays import Floats
@@ -57,7 +58,8 @@ class EnterpriseModel:
 
     def score(self, records: pa.Table, as_of: date) -> Scores:
         warnings = Warnings(records.num_rows)
-        readings = self.features.reader.read(records, day_number(as_of), warnings)
+        events = Events.of(records)
+        readings = self.features.reader.read(records, day_number(as_of), warnings, events)
         unrated = self._check_support(records, readings, warnings)
         estimates = self.ensemble.estimate(self.features.table(readings), explain=True)
         scores, (low, high) = to_score(estimates.predictions), interval(estimates)
@@ -79,7 +81,8 @@ class EnterpriseModel:
             "ownership_class": readings["ownership"].cast(pa.string()),
         }
         return Scores(
-            pa.table(rows), self.profile.counts(self.features.by_input(readings, records))
+            pa.table(rows | events.provenance(records)),
+            self.profile.counts(self.features.by_input(readings, records)),
         )
 
     def _check_support(

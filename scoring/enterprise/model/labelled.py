@@ -10,6 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from scoring.enterprise.model.categories import LEXICON
+from scoring.enterprise.model.events import Events, EventSpec
 from scoring.enterprise.model.features import Features
 from scoring.enterprise.model.readings import Reader
 from scoring.errors import ScoringError
@@ -30,10 +31,10 @@ def is_held_out(records: pa.Table) -> NDArray[np.bool_]:
 
 def require_labels(records: pa.Table) -> None:
     labels = as_numbers(records["assessed_score"])
-    if len(labels) < LEAST_LABELS:
+    if (firms := len(records["enterprise_id"].unique())) < LEAST_LABELS:
         raise ScoringError(
             f"Training needs at least {LEAST_LABELS} firms with a label, and there are "
-            f"{len(labels)}. Insert firms, or set assessed_score on more of them, then try again."
+            f"{firms}. Insert firms, or set assessed_score on more of them, then try again."
         )
     if np.ptp(labels) == 0:
         raise ScoringError(
@@ -49,13 +50,16 @@ class Labelled:
     features: Features
     records: pa.Table
     readings: pa.Table
+    # Which of the given records these are.
+    is_rated: NDArray[np.bool_]
 
     @classmethod
     def for_new_model(
         cls, records: pa.Table, as_of: date, method: str, monotone: Mapping[str, int]
     ) -> "Labelled":
         _require_enough(records.num_rows)
-        reader = Reader(LEXICON, ExtraSpec.fit(records["extra"]))
+        events = EventSpec.fit(Events.of(records))
+        reader = Reader(LEXICON, ExtraSpec.fit(records["extra"]), events=events)
         readings = reader.read_labelled(records, as_of)
         features = Features.fit(records, readings, reader, method, monotone)
         return cls._rated(records, readings, features).enough_to_learn()
@@ -67,11 +71,15 @@ class Labelled:
     @classmethod
     def _rated(cls, records: pa.Table, readings: pa.Table, features: Features) -> "Labelled":
         rated = features.known_inputs(readings, {}) >= features.least_inputs
-        return cls(features, records.filter(rated), readings.filter(rated))
+        return cls(features, records.filter(rated), readings.filter(rated), rated)
 
     @property
     def labels(self) -> Floats:
         return as_numbers(self.records["assessed_score"])
+
+    @property
+    def weights(self) -> Floats:
+        return as_numbers(self.records["weight"])
 
     @property
     def keys(self) -> NDArray[np.object_]:

@@ -7,6 +7,7 @@ from functools import cached_property, lru_cache, partial
 import numpy as np
 import pyarrow as pa
 
+from scoring.enterprise.model.events import COLUMNS, Events, EventSpec
 from scoring.enterprise.model.lexicon import Lexicon
 from scoring.inference.arrays import Floats, Mask
 from scoring.inference.stored import pin, stored, tag
@@ -45,13 +46,24 @@ class Reader:
     largest_capital: float = tag(3, default=LARGEST_CAPITAL)
     # The version of `read`, and of the code in `lexicon` that applies the rules.
     version: int = pin(4, latest=1)
+    events: EventSpec = tag(5, default=EventSpec(), if_absent=EventSpec())
 
-    def read(self, records: pa.Table, days: Floats | float, warnings: Warnings) -> pa.Table:
+    def read(
+        self,
+        records: pa.Table,
+        days: Floats | float,
+        warnings: Warnings,
+        events: Events | None = None,
+    ) -> pa.Table:
         """Every reading, with NULL for the unknown. What is not understood goes to `warnings`.
 
-        `founded_on` becomes the firm's age on `days`, which are counted from 1970.
+        `founded_on` becomes the firm's age on `days`, which are counted from 1970. `events` are
+        the records' own, unless others are given.
         """
-        numbers = self._numbers(records, days, warnings)
+        events = events or Events.of(records)
+        events.warn_of_disagreements(records, warnings)
+        numbers = self._numbers(records, events, days, warnings)
+        numbers |= self.events.read(events, days, warnings)
         classes = self._classes(records, warnings)
         return pa.table(numbers | classes | self.extra.expand(records["extra"], warnings))
 
@@ -64,9 +76,10 @@ class Reader:
         return pa.table(plain, readings.column_names)
 
     def _numbers(
-        self, records: pa.Table, days: Floats | float, warnings: Warnings
+        self, records: pa.Table, events: Events, days: Floats | float, warnings: Warnings
     ) -> dict[str, pa.Array]:
         numbers = {name: as_numbers(records[name]) for name in (*COUNTS, "complaint_reply_rate")}
+        numbers |= {name: events.count_column(records, kind) for kind, name in COLUMNS.items()}
 
         age = days - as_numbers(records["founded_on"])
         warnings.add(age < 0, "founded_on is in the future and is treated as missing")

@@ -5,7 +5,7 @@ model that serves then takes the twin's families and parameters, and learns from
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, astuple
+from dataclasses import asdict, astuple, replace
 from typing import Any, cast
 
 import numpy as np
@@ -15,6 +15,8 @@ from numpy.typing import NDArray
 from scoring.enterprise.model import diagnostics
 from scoring.enterprise.model.fitted import EnterpriseModel
 from scoring.enterprise.model.labelled import Labelled, is_held_out, require_labels
+from scoring.enterprise.model.recency import EVEN, Fading, choose_fading, quarters_back
+from scoring.enterprise.model.training_rows import inputs_as_json
 from scoring.enterprise.options import (
     FAMILIES,
     METHOD,
@@ -32,7 +34,7 @@ from scoring.learn.regression.family import Parameters
 from scoring.learn.regression.subsets import Cut
 from scoring.learn.regression.tenrep import TenrepNNRegressor
 from scoring.progress import Progress, within
-from scoring.subjects.modelling import Request, Version
+from scoring.subjects.modelling import Metric, Request, Version
 from scoring.subjects.options import RESET, SEED
 
 LEAST_TO_COMPARE = 30
@@ -55,6 +57,7 @@ def can_compare(labels: Floats) -> bool:
 
 def train(request: Request, held_out: NDArray[np.bool_], live: Version | None) -> Version:
     require_labels(request.records)
+    request, fading = _weighted(request, held_out)
     options, for_twin = request.options, request.records.filter(~held_out)
     if REFIT.name in options:
         live = _refittable(live, request)
@@ -95,10 +98,50 @@ def train(request: Request, held_out: NDArray[np.bool_], live: Version | None) -
         )
     ]
     reports["directions"] = diagnostics.directions(model, firms.readings)
+    notes += _dating_notes(request.records, fading)
     notes += _notes(request.records.num_rows, firms, len(estimator.rows_used_), reports)
     request.progress(1)
     metrics = diagnostics.metrics(tested.labels, estimates, twin.ensemble.label_mean)
-    return Version(method, model, twin, metrics, reports, notes)
+    metrics += _latest_metrics(tested, twin)
+    columns = _as_seen(request.records, firms)
+    return Version(method, model, twin, metrics, reports, notes, label_columns=columns)
+
+
+def _weighted(request: Request, held_out: NDArray[np.bool_]) -> tuple[Request, Fading]:
+    """The request, with the columns `quarters_back` and `weight` added to its records."""
+    back, fading = quarters_back(request.records), EVEN
+    records = request.records.append_column("quarters_back", pa.array(back))
+    if METHOD.value_in(request.options) == "default":
+        fading = choose_fading(
+            records.filter(~held_out), request.as_of, SEED.value_in(request.options)
+        )
+    records = records.append_column("weight", pa.array(fading.weights(back)))
+    return replace(request, records=records), fading
+
+
+def _latest_metrics(tested: Labelled, twin: EnterpriseModel) -> list[Metric]:
+    is_dated = tested.records["assessed_on"].is_valid().to_numpy()
+    is_latest = is_dated & (tested.records["quarters_back"].to_numpy() == 0)
+    if not is_latest.any():
+        return []
+    estimates = twin.ensemble.estimate(tested.table.filter(is_latest))
+    metrics = diagnostics.metrics(tested.labels[is_latest], estimates, twin.ensemble.label_mean)
+    return [replace(metric, split="latest") for metric in metrics]
+
+
+def _as_seen(records: pa.Table, firms: Labelled) -> dict[str, pa.Array]:
+    return {
+        "has_dated_facts": pa.array(_has_dated_facts(records)),
+        "weight": pa.array(np.where(firms.is_rated, records["weight"], 0)),
+        "inputs": inputs_as_json(records),
+    }
+
+
+def _has_dated_facts(records: pa.Table) -> NDArray[np.bool_]:
+    """A flat table does not say, since each of its rows is of its own date."""
+    if "has_dated_facts" in records.column_names:
+        return records["has_dated_facts"].to_numpy()
+    return np.ones(len(records), bool)
 
 
 _Fitted = tuple[EnterpriseModel, Labelled, TenrepNNRegressor]
@@ -116,12 +159,12 @@ def _fit(
         subsets=SUBSETS.value_in(options),
         n_subsets=N_SUBSETS.value_in(options),
     )
-    if len(firms.labels) < 2 * estimator.n_subsets:
+    if (distinct := len(firms.records["enterprise_id"].unique())) < 2 * estimator.n_subsets:
         raise ScoringError(
-            f"{len(firms.labels)} firms are too few for {estimator.n_subsets} subsets. Lower "
+            f"{distinct} firms are too few for {estimator.n_subsets} subsets. Lower "
             "n_subsets or label more firms."
         )
-    estimator.fit(firms.table, firms.labels, firms.keys, progress)
+    estimator.fit(firms.table, firms.labels, firms.keys, progress, firms.weights)
     return _model(firms, estimator, refits=0), firms, estimator
 
 
@@ -139,6 +182,7 @@ def _refit(
         (earlier.ensemble, Cut(*earlier.cut)),
         firms.keys,
         progress,
+        firms.weights,
     )
     return _model(firms, estimator, earlier.refits + 1), firms, estimator
 
@@ -184,6 +228,17 @@ def _refittable(live: Version | None, request: Request) -> Version:
             "Leave out one or the other."
         )
     return live
+
+
+def _dating_notes(records: pa.Table, fading: Fading) -> list[str]:
+    notes = [] if fading == EVEN else [fading.note]
+    if undated := np.count_nonzero(~_has_dated_facts(records)):
+        notes.append(
+            f"{undated:,} of the {len(records):,} assessments had no facts of their date, and were "
+            "paired with a later record. Load the events or the inputs of that time. See "
+            "scoring.enterprise_training_rows."
+        )
+    return notes
 
 
 def _notes(

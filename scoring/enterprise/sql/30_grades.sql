@@ -109,7 +109,25 @@ SELECT c.change_id, c.key AS enterprise_id, c.changed_at, c.from_outcome AS from
         FULL JOIN (SELECT * FROM flat WHERE side = 'to') new USING (name)
         WHERE old.value IS DISTINCT FROM new.value AND c.job_id <> c.from_job_id
     ) AS changed_inputs,
-    before.model_id AS from_model_id, after.model_id AS to_model_id, c.from_job_id, c.job_id
+    before.model_id AS from_model_id, after.model_id AS to_model_id, c.from_job_id, c.job_id,
+    CASE WHEN c.job_id <> c.from_job_id AND before.counted_events IS DISTINCT FROM after.counted_events THEN (
+        SELECT jsonb_agg(jsonb_strip_nulls(jsonb_build_object(
+            'change', change, 'event_id', event_id, 'kind', kind, 'occurred_on', occurred_on,
+            'reference', reference, 'amount', amount
+        )) ORDER BY occurred_on, event_id)
+        FROM (
+            SELECT DISTINCT ON (event_id) *, CASE
+                WHEN count(*) OVER (PARTITION BY event_id) > 1 THEN 'edited'
+                WHEN job_id = c.job_id THEN 'added'
+                ELSE 'removed'
+            END AS change
+            FROM (
+                SELECT *, count(*) OVER (PARTITION BY event_id, fingerprint) AS sides FROM scoring_private.counted_events
+                WHERE enterprise_id = c.key AND job_id IN (c.from_job_id, c.job_id)
+            ) both_sides
+            WHERE sides = 1 ORDER BY event_id, job_id DESC
+        ) differing
+    ) END AS changed_events
 FROM scoring_private.written_changes c
 LEFT JOIN LATERAL (
     SELECT * FROM scoring_private.enterprise_published p WHERE (p.enterprise_id, p.job_id) = (c.key, c.from_job_id)
@@ -131,6 +149,7 @@ CALL scoring_private.describe('enterprise_grade_changes', 'Every change of a fir
     "cause": "data, model, data and model, time, policy or deleted.",
     "detail": "Which policy: scale or override.",
     "changed_inputs": "Each input that differs, with its from and to values.",
+    "changed_events": "Each event that was added to those in force, removed from them, or edited.",
     "from_model_id": "The model before.",
     "to_model_id": "The model after.",
     "from_job_id": "The job whose result applied before.",

@@ -4,8 +4,11 @@
 CREATE OR REPLACE VIEW scoring.enterprise_residuals AS
 SELECT c.enterprise_id, l.learner, p.base_score,
     {{ real_at("c.family_residuals", "p.family") }} AS predicted_residual,
-    e.assessed_score - p.base_score AS actual_residual,
-    known.key IS NOT NULL AS in_training,
+    (
+        SELECT assessed_score FROM scoring_private.enterprise_assessed a WHERE a.enterprise_id = c.enterprise_id
+        ORDER BY day DESC, label_revision DESC LIMIT 1
+    ) - p.base_score AS actual_residual,
+    EXISTS (SELECT FROM scoring_private.model_labels known WHERE (known.model_id, known.key) = (j.model_id, c.enterprise_id)) AS in_training,
     j.model_id, c.job_id
 FROM scoring_private.enterprise_current c
 JOIN scoring_private.jobs j USING (job_id)
@@ -19,15 +22,13 @@ CROSS JOIN LATERAL (
         -- A family's learners are next to each other, and share one residual.
         1 + (l.position - 1) * length(c.family_residuals) / length(c.base_scores) AS family
 ) p
-LEFT JOIN scoring.enterprises e USING (enterprise_id)
-LEFT JOIN scoring_private.model_labels known ON (known.model_id, known.key) = (j.model_id, c.enterprise_id)
 WHERE c.score IS NOT NULL;
 
 CALL scoring_private.describe('enterprise_residuals', 'A row for each base learner of each rated firm. The score is the mean of base_score + predicted_residual, clipped to 0-100.', $${
     "learner": "The base learner.",
     "base_score": "Its own prediction.",
     "predicted_residual": "The correction that the residual network gave it.",
-    "actual_residual": "The firm's present assessed_score minus base_score. NULL without a label.",
+    "actual_residual": "The score of the firm's latest assessment minus base_score. NULL without a label.",
     "in_training": "Whether the model was given a label of this firm, which flatters actual_residual."
 }$$);
 

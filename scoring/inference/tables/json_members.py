@@ -9,9 +9,9 @@ less than half as long.
 """
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 
 import numpy as np
 import pyarrow as pa
@@ -75,17 +75,31 @@ def as_text(values: Column) -> pa.Array:
     return pc.replace_with_mask(texts, has_escape, decoded.take(escaped.indices))
 
 
-def merge_objects(groups: Sequence[Sequence[str]]) -> list[str]:
-    """For each group, one object with each key's first value that is not null, as it is written."""
-    group_of = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
-    merged: list[dict[str, str]] = [{} for _ in groups]
-    for members in read_members(pa.array(list(chain.from_iterable(groups)), pa.string())):
+def split_objects(objects: Sequence[str | None]) -> list[dict[str, str]]:
+    """Each object's members that are not null, with keys and values as they are written."""
+    split: list[dict[str, str]] = []
+    for members in read_members(pa.array(objects, pa.string())):
+        batch: list[dict[str, str]] = [{} for _ in range(members.objects)]
         known = np.flatnonzero(members.kinds != NULL)
         keys, values = (members.pieces.take(4 * known + piece).to_pylist() for piece in (0, 2))
-        for group, key, value in zip(group_of[members.rows[known]], keys, values, strict=True):
-            merged[group].setdefault(key, value)
-        group_of = group_of[members.objects :]
-    return ["{" + ", ".join(map(": ".join, found.items())) + "}" for found in merged]
+        for row, key, value in zip(members.rows[known], keys, values, strict=True):
+            batch[row][key] = value
+        split += batch
+    return split
+
+
+def join_members(members: Mapping[str, str]) -> str:
+    return "{" + ", ".join(map(": ".join, members.items())) + "}"
+
+
+def merge_objects(groups: Sequence[Sequence[str]]) -> list[str]:
+    """For each group, one object with each key's first value that is not null, as it is written."""
+    split = iter(split_objects(list(chain.from_iterable(groups))))
+    merged: list[dict[str, str]] = [{} for _ in groups]
+    for found, group in zip(merged, groups, strict=True):
+        for members in islice(split, len(group)):
+            found |= {key: value for key, value in members.items() if key not in found}
+    return list(map(join_members, merged))
 
 
 def _members(objects: pa.StringArray) -> Members:

@@ -1,7 +1,7 @@
 -- A score job's first step: pin the model, find what is stale, and cut the work into chunks.
 
--- The keys that may be stale: those that were logged, and those whose results have aged. NULL if
--- there are too many to list. `entries` are the entries of the log that they came from.
+-- The keys that may be stale: those that were logged or have come due, and those whose results have aged.
+-- NULL if there are too many to list. `entries` are the entries of the log that they came from.
 CREATE OR REPLACE FUNCTION scoring_private.{{ subject }}_suspects(aged_before timestamptz, OUT keys text[], OUT entries bigint[])
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
@@ -14,6 +14,8 @@ BEGIN
         SELECT entry_id, c.keys FROM scoring_private.changed_keys c WHERE subject = '{{ subject }}'
         UNION ALL
         SELECT NULL, p.keys FROM scoring_private.publications p WHERE subject = '{{ subject }}' AND published_at < $1
+        UNION ALL
+        SELECT NULL, d.keys FROM scoring_private.{{ subject }}_due d
     LOOP
         IF entry.keys IS NULL OR cardinality(keys) + cardinality(entry.keys) > scoring_private.most_listed_keys() THEN
             keys := NULL;
@@ -68,6 +70,7 @@ DECLARE
     sample record;
     is_overgrown boolean;
 BEGIN
+    PERFORM scoring_private.{{ subject }}_note_due();
     SELECT * INTO freshness FROM scoring_private.freshness WHERE subject = job.subject;
     SELECT * INTO live FROM scoring_private.generations WHERE subject = job.subject AND live_until = 'infinity';
     begun.job_id := job.job_id;

@@ -134,13 +134,5 @@ SELECT true AS is_current, {{ columns | join(", ") }} FROM {{ records }}
 UNION ALL
 SELECT false, {{ columns | join(", ") }} FROM scoring_private.{{ subject }}_archive;
 
--- The revisions of each labelled record since its label was written. A dated label is known again
--- when it is written anew, as by a reload of the whole table. The key is given twice, so that a
--- range of keys can reach both indexes.
-CREATE OR REPLACE VIEW scoring_private.{{ subject }}_since_labelled AS
-SELECT v.revision, r.{{ key }} AS record_key, v.{{ key }} AS version_key
-FROM {{ records }} r JOIN scoring_private.{{ subject }}_versions v USING ({{ key }}, {{ tables.label }})
-WHERE v.label_revision = r.label_revision OR v.{{ tables.label_date }} = r.{{ tables.label_date }};
-
 CALL scoring_private.allow('loader', 'SELECT, INSERT, UPDATE, DELETE ON {{ records }}');
 CALL scoring_private.allow('loader', 'USAGE ON SEQUENCE scoring_private.revisions');

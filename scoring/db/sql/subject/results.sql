@@ -99,12 +99,12 @@ CREATE OR REPLACE VIEW scoring.{{ subject }}_reasons AS
 SELECT c.{{ key }}, f.feature,
     CASE
         WHEN starts_with(f.feature, 'extra.') THEN r.inputs -> 'extra' ->> substr(f.feature, 7)
-        ELSE r.inputs ->> f.feature
+        ELSE coalesce(r.inputs ->> f.feature, o.value_if_absent)
     END AS value,
     r.inputs ->> l.unit_column AS unit,
     {{ real_at("c.contributions", "f.position::integer") }} AS contribution,
-    coalesce(l.english, substr(f.feature, 7)) AS label,
-    coalesce(l.chinese, substr(f.feature, 7)) AS label_zh,
+    coalesce(l.english, o.english, substr(f.feature, strpos(f.feature, '.') + 1)) AS label,
+    coalesce(l.chinese, o.chinese, substr(f.feature, strpos(f.feature, '.') + 1)) AS label_zh,
     j.model_id, c.job_id
 FROM scoring_private.{{ subject }}_current c
 JOIN scoring_private.jobs j USING (job_id)
@@ -124,10 +124,11 @@ LEFT JOIN (VALUES
 {% endfor %}
     ('correction', 'Correction', '修正值', NULL)
 ) AS l (feature, english, chinese, unit_column) USING (feature)
+LEFT JOIN scoring_private.{{ subject }}_other_inputs o USING (feature)
 WHERE c.contributions IS NOT NULL;
 
 CALL scoring_private.describe('{{ subject }}_reasons', 'Why each current result is what it is. A record''s rows add up to its {{ tables.explained }}.', $${
-    "feature": "The record's column, extra.<key>, baseline or correction.",
+    "feature": "The record's column, extra.<key>, {{ 'events.<kind>, ' if tables.fields | selectattr('event_kind') | list }}baseline or correction.",
     "value": "The value that was scored. NULL if it was missing.",
     "unit": "The value's unit, where the record gives one.",
     "contribution": "How far it moved the {{ tables.explained }}.",
@@ -135,22 +136,22 @@ CALL scoring_private.describe('{{ subject }}_reasons', 'Why each current result 
     "label_zh": "The feature's name in Chinese."
 }$$);
 
--- Each label beside the last result published before it, by a model that did not know it. Of the
--- labels with one date only the last counts, and a month counts only if none of it was pruned.
+-- Each label beside the last result published before it, by a model that did not know it. A month
+-- counts only if none of it was pruned.
 CREATE OR REPLACE VIEW scoring_private.{{ subject }}_hindsight AS
 SELECT *
 FROM (
-    SELECT DISTINCT ON (v.{{ key }}, v.{{ tables.label_date }})
-        v.{{ key }}, v.{{ tables.label }} AS label, p.model_id, p.job_id, p.scored_at, {{ tables.summary | join(", ") }},
-        date_trunc('month', timezone((SELECT time_zone FROM scoring.settings), v.written_at))::date AS month
-    FROM scoring_private.{{ subject }}_versions v
-    JOIN scoring_private.{{ subject }}_published p ON p.{{ key }} = v.{{ key }} AND p.scored_at < v.written_at
-    WHERE v.revision = v.label_revision AND v.{{ tables.label }} IS NOT NULL
-    ORDER BY v.{{ key }}, v.{{ tables.label_date }}, v.revision DESC, p.scored_at DESC
+    SELECT DISTINCT ON (w.{{ key }}, w.labelled_on, w.known_from)
+        w.{{ key }}, w.label, w.labelled_on, p.model_id, p.job_id, p.scored_at, {{ tables.summary | join(", ") }},
+        date_trunc('month', timezone((SELECT time_zone FROM scoring.settings), w.known_from))::date AS month
+    FROM scoring_private.{{ subject }}_written_labels w
+    JOIN scoring_private.{{ subject }}_published p ON p.{{ key }} = w.{{ key }} AND p.scored_at < w.known_from
+    ORDER BY w.{{ key }}, w.labelled_on, w.known_from, p.scored_at DESC
 ) h
 WHERE month >= (
     SELECT timezone(time_zone, history_from) FROM scoring_private.subjects, scoring.settings WHERE subject = '{{ subject }}'
 ) AND NOT EXISTS (
     SELECT FROM scoring_private.model_labels l
     WHERE (l.model_id, l.key, l.label) = (h.model_id, h.{{ key }}, h.label{{ tables.label_as_number }})
+        AND (l.labelled_on <> h.labelled_on) IS NOT TRUE
 );

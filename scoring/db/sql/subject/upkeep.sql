@@ -1,6 +1,6 @@
 -- A subject's part in policies and retention.
 
--- Compares the labels of the next piece of the table with those that a model was given.
+-- Compares the labels of the next piece of the table, and their facts, with what a model was given.
 -- `counted_through` is NULL after the last piece.
 CREATE OR REPLACE FUNCTION scoring_private.{{ subject }}_count_labels(
     model bigint, after_key text, OUT changed bigint, OUT fingerprint numeric, OUT counted_through text
@@ -8,15 +8,29 @@ CREATE OR REPLACE FUNCTION scoring_private.{{ subject }}_count_labels(
 {{ plan_each_call }} SET enable_nestloop = off SET work_mem = '64MB' AS $$
 BEGIN
     after_key := coalesce(after_key, '');
-    SELECT {{ key }} INTO counted_through FROM {{ records }} WHERE {{ key }} > after_key ORDER BY 1 OFFSET 50000 LIMIT 1;
-    SELECT count(*) FILTER (WHERE l.label IS DISTINCT FROM r.{{ tables.label }}{{ tables.label_as_number }}),
-        coalesce(sum(r.label_revision), 0)
-    INTO changed, fingerprint
-    FROM {{ records }} r
-    LEFT JOIN scoring_private.model_labels l ON (l.model_id, l.key) = (model, r.{{ key }})
-        AND l.key > after_key AND (l.key <= counted_through OR counted_through IS NULL)
-    WHERE r.{{ tables.label }} IS NOT NULL
-        AND r.{{ key }} > after_key AND (r.{{ key }} <= counted_through OR counted_through IS NULL);
+    counted_through := least(
+{% for table in tables.label_tables %}
+        (SELECT {{ key }} FROM {{ table.fullname }} WHERE {{ key }} > after_key ORDER BY 1 OFFSET 25000 LIMIT 1){{ "," if not loop.last }}
+{% endfor %}
+    );
+    WITH piece AS MATERIALIZED (
+        SELECT * FROM scoring_private.{{ subject }}_labels
+        WHERE key > after_key AND (key <= counted_through OR counted_through IS NULL)
+    )
+    SELECT (
+        SELECT count(*) FROM piece n
+        WHERE NOT EXISTS (
+            SELECT FROM scoring_private.model_labels l
+            WHERE (l.model_id, l.key) = (model, n.key)
+                AND l.key > after_key AND (l.key <= counted_through OR counted_through IS NULL)
+                AND (
+                    (l.label, coalesce(l.facts, 0)) = (n.label, n.facts) AND (l.labelled_on <> n.labelled_on) IS NOT TRUE
+                    -- A model that kept no facts was given only each record's last label.
+                    OR l.facts IS NULL AND n.label_revision < l.label_revision
+                )
+        )
+    ), (SELECT coalesce(sum(label_revision + facts + hashfloat8(label)), 0) FROM piece)
+    INTO changed, fingerprint;
 END $$;
 
 CREATE OR REPLACE FUNCTION scoring_private.{{ subject }}_prune_results(cutoff timestamptz) RETURNS bigint
@@ -74,7 +88,7 @@ BEGIN
             SELECT FROM scoring_private.model_labels l WHERE l.label_revision = a.label_revision AND l.is_held_out
         );
     GET DIAGNOSTICS deleted = ROW_COUNT;
-    RETURN deleted;
+    RETURN deleted + scoring_private.{{ subject }}_prune_own(cutoff);
 END $$;
 
 -- A held job keeps its chunks. One that ended at the erased key now ends at the result before it.
@@ -157,7 +171,10 @@ BEGIN
     DELETE FROM {{ records }} WHERE {{ key }} = erased;
     PERFORM scoring_private.require(
         FOUND OR EXISTS (SELECT FROM scoring_private.{{ subject }}_archive WHERE {{ key }} = erased)
-            OR EXISTS (SELECT FROM scoring_private.{{ subject }}_published WHERE {{ key }} = erased),
+            OR EXISTS (SELECT FROM scoring_private.{{ subject }}_published WHERE {{ key }} = erased)
+{% for table in tables.keyed_tables if table is not sameas tables.records %}
+            OR EXISTS (SELECT FROM {{ table.fullname }} WHERE {{ key }} = erased)
+{% endfor %},
         'There is no {{ subject }} %L, nor any history of one.', typed
     );
     PERFORM scoring_private.{{ subject }}_settle();
