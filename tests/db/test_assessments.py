@@ -159,7 +159,9 @@ def test_a_list_of_assessments_may_repeat_the_firms_label(sql, rows, is_label_fi
     ]
     for step in steps if is_label_first else reversed(steps):
         step()
-    assert rows() == {("a", "2025-01-01"): {"score": 50, "dated": True, "penalties": 3, "lawsuits": 2}}
+    assert rows() == {
+        ("a", "2025-01-01"): {"score": 50, "dated": True, "penalties": 3, "lawsuits": 2}
+    }
 
 
 def test_the_label_on_the_row_follows_its_assessment(sql, rows):
@@ -229,9 +231,10 @@ def test_a_correction_reaches_back_as_far_as_the_wrong_value_stood(sql, rows):
     assert values(rows, "capital") == [1, 50_000, 50_000]
     assert [(e["k"], e["other"]) for e in values(rows, "extra")] == [(1, 1), (500, 2), (500, 3)]
     assert (values(rows, "score")[-1], values(rows, "penalties")[-1]) == (4, 1)
-    assert sql.column("SELECT details FROM scoring.audit_log WHERE action = 'correct'") == [
-        {"records": 1}
-    ] * 2
+    assert (
+        sql.column("SELECT details FROM scoring.audit_log WHERE action = 'correct'")
+        == [{"records": 1}] * 2
+    )
 
 
 def test_a_label_that_was_loaded_with_the_triggers_off_trains(sql, rows):
@@ -254,6 +257,6 @@ def test_an_assessment_in_the_future_is_refused_by_name(sql):
         lambda: write(sql, assessed_score=50, assessed_on="2199-01-01"),
         lambda: sql("UPDATE scoring.enterprise_assessments SET assessed_on = '2199-01-01'"),
     ):
-        with pytest.raises(psycopg2.DataError, match="'a' has assessed_on 2199-01-01.*future"):
+        with pytest.raises(psycopg2.DataError, match=r"'a' has assessed_on 2199-01-01.*future"):
             refused()
     assert stored(sql) == [("2020-01-01", 50)] and not sql("TABLE scoring.enterprises")

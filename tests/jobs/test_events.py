@@ -178,7 +178,7 @@ def test_a_registers_first_event_turns_blanks_into_0_and_its_last_back(firms):
 
 def test_an_adverse_event_never_raises_a_score_and_a_repair_never_lowers_it(bureau):
     kinds = (
-        "{complaint,lawsuit,penalty,sanction,recall," "abnormal_listing,serious_violation,violation}"
+        "{complaint,lawsuit,penalty,sanction,recall,abnormal_listing,serious_violation,violation}"
     )
     bureau("SELECT setseed(0.5)")
     for _ in range(3):
@@ -210,7 +210,8 @@ def test_a_users_own_kinds_are_learnt(bureau):
     assert effects["Award"] > 8 and effects["Recall"] < -5
     assert (
         bureau.value(
-            "SELECT value FROM scoring.enterprise_reasons WHERE (enterprise_id, feature) = (%s, %s)",
+    kinds = "{complaint,lawsuit,penalty,sanction,recall,"
+    kinds += "abnormal_listing,serious_violation,violation}"
             *(FIRM, "events.award"),
         )
         == "0"

@@ -3,8 +3,7 @@
 import psycopg2
 import pytest
 
-from scoring.db import inputs
-from scoring.enterprise.tables import TABLES
+from scoring.enterprise.model.pairing import read_assessments
 
 CURRENT = [
     f"SELECT * FROM scoring.enterprise_{view} ORDER BY 1, 2" for view in ("grades", "reasons")
@@ -14,7 +13,7 @@ CURRENT = [
 def test_prune_keeps_what_is_current_and_what_came_after_the_cutoff(firms):
     def training_data():
         with firms.engine.begin() as connection:
-            return inputs.labelled(connection, TABLES, current_values=False)["lawsuits"]
+            return read_assessments(connection, current_values=False)["lawsuits"]
 
     unused = firms.train_quickly(promote=False).model_id
     firms.train_quickly(promote=False)
