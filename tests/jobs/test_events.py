@@ -208,14 +208,8 @@ def test_a_users_own_kinds_are_learnt(bureau):
             WHERE feature IN ('events.award', 'events.recall') AND value = '1' GROUP BY 1""")
     )
     assert effects["Award"] > 8 and effects["Recall"] < -5
-    assert (
-        bureau.value(
-    kinds = "{complaint,lawsuit,penalty,sanction,recall,"
-    kinds += "abnormal_listing,serious_violation,violation}"
-            *(FIRM, "events.award"),
-        )
-        == "0"
-    )
+    value = "SELECT value FROM scoring.enterprise_reasons WHERE (enterprise_id, feature) = (%s, %s)"
+    assert bureau.value(value, FIRM, "events.award") == "0"
     bureau("UPDATE scoring.event_kinds SET effect = 'adverse' WHERE kind = 'award'")
     bureau.train_quickly(promote=True)
     bureau.run_job("score", "enterprise")
