@@ -33,7 +33,8 @@ LANGUAGE sql STABLE RETURN coalesce(nullif(current_setting('scoring.correction',
             FROM {{ new_rows }} n LEFT JOIN {{ old_rows }} o USING (enterprise_id)
             WHERE (n.assessed_score, n.assessed_on) IS DISTINCT FROM (o.assessed_score, o.assessed_on)
         ){% endset %}
-        IF EXISTS (SELECT FROM {{ changed }} c) THEN
+        -- EXISTS would bet on an early match, and compare every new row with every old one.
+        IF (SELECT count(*) FROM {{ changed }} c) > 0 THEN
             WITH changed AS {{ changed }}, gone AS (
                 DELETE FROM scoring.enterprise_assessments a USING changed c
                 WHERE a.enterprise_id = c.enterprise_id AND a.assessed_on IS NOT DISTINCT FROM c.old_on
@@ -155,7 +156,7 @@ FOR EACH ROW WHEN (NOT NEW.is_from_record) EXECUTE FUNCTION scoring_private.meet
                     WHERE a.enterprise_id = o.enterprise_id AND a.assessed_on IS NOT DISTINCT FROM o.assessed_on
                 ))
         ){% endset %}
-        IF EXISTS (SELECT FROM {{ edits }} edits) THEN
+        IF (SELECT count(*) FROM {{ edits }} edits) > 0 THEN
             UPDATE scoring.enterprises e SET assessed_score = edits.assessed_score, assessed_on = edits.assessed_on
             FROM {{ edits }} edits WHERE e.enterprise_id = edits.enterprise_id;
         END IF;
