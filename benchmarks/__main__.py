@@ -5,7 +5,7 @@ import subprocess
 import sys
 from contextlib import ExitStack
 
-from benchmarks import backup, bulk, paths
+from benchmarks import backup, bulk, bureau, paths
 from benchmarks.rig import Rig
 
 ON_THE_RIG = {
@@ -15,6 +15,9 @@ ON_THE_RIG = {
     "unordered": bulk.unordered,
     "usual": bulk.usual,
     "growth": bulk.growth,
+    "events": bureau.events,
+    "bureau": bureau.accuracy,
+    "marking": bureau.new_marking,
     "queue": paths.queue,
     "loading": paths.loading,
     "training": paths.training,

@@ -36,12 +36,12 @@ def firms(rig: Rig, rows: int) -> None:
         print(f"The default model's families: {', '.join(families)}.")
         first = _first_job(rig, sql, "enterprise", rows)
         expert = _beside_peers(rig, sql, "enterprise", f"first `score` of {rows:,} firms", first)
-        later = statistics.median(_score(rig, sql, "enterprise", "later job") for _ in range(2))
+        later = statistics.median(timed_score(rig, sql, "enterprise", "later job") for _ in range(2))
         show("a later job", later, "expert's script", expert)
-        show("the same", later, "one worker", _score(rig, sql, "enterprise", "one worker", 1))
+        show("the same", later, "one worker", timed_score(rig, sql, "enterprise", "one worker", 1))
         # What a month brings under the default policy: all but a few results are too old.
         sql("UPDATE scoring_private.publications SET published_at = now() - interval '31 days'")
-        aged = _score(rig, sql, "enterprise", "aged results", everything=False)
+        aged = timed_score(rig, sql, "enterprise", "aged results", everything=False)
         show("a job that finds every result aged", aged, "expert's script", expert)
         queries.reads(sql)
         queries.small_jobs(rig, sql, later)
@@ -50,7 +50,7 @@ def firms(rig: Rig, rows: int) -> None:
 
 def paper_firms(rig: Rig, rows: int) -> None:
     with rig.database("enterprise", rows, "paper") as sql:
-        ours = _score(rig, sql, "enterprise", "first job")
+        ours = timed_score(rig, sql, "enterprise", "first job")
         theirs = bulk_peers.experts_script(
             sql, "enterprise", rig.trained("enterprise", "paper")[1], rig.folder
         )
@@ -61,14 +61,14 @@ def patents(rig: Rig, rows: int) -> None:
     with rig.database("patent", rows) as sql:
         first = _first_job(rig, sql, "patent", rows)
         expert = _beside_peers(rig, sql, "patent", f"first `score` of {rows:,} patents", first)
-        show("a later job", _score(rig, sql, "patent", "later job"), "expert's script", expert)
+        show("a later job", timed_score(rig, sql, "patent", "later job"), "expert's script", expert)
         queries.analysts_work(sql)
 
 
 def usual(rig: Rig, rows: int) -> None:
     for subject in ("enterprise", "patent"):
         with rig.database(subject, rows) as sql:
-            ours = _score(rig, sql, subject, "first job")
+            ours = timed_score(rig, sql, subject, "first job")
             theirs = bulk_peers.usual_pipeline(sql, subject, rig.trained(subject)[1])
             show(f"first `score` of {rows:,} {subject} records", ours, "usual pipeline", theirs)
 
@@ -82,7 +82,7 @@ def unordered(rig: Rig, rows: int) -> None:
                 rig.database(subject, rows, is_shuffled=is_shuffled) as sql,
                 one_second_a_statement(sql),
             ):
-                times.append(_score(rig, sql, subject, "shuffled" if is_shuffled else "in order"))
+                times.append(timed_score(rig, sql, subject, "shuffled" if is_shuffled else "in order"))
                 if is_shuffled and subject == "enterprise":
                     _partial_jobs(rig, sql)
         show(f"{rows:,} {subject} records in random order", times[0], "in key order", times[1])
@@ -96,31 +96,31 @@ def _partial_jobs(rig: Rig, sql: Sql) -> None:
             " WHERE abs(hashtext(enterprise_id)) %% %(n)s = 0",
             n=one_in,
         )
-        _score(rig, sql, "enterprise", f"one firm in {one_in} changed", everything=False)
+        timed_score(rig, sql, "enterprise", f"one firm in {one_in} changed", everything=False)
 
 
 def growth(rig: Rig, rows: int) -> None:
     times = []
     for size in (rows * 3 // 10, rows * 3):
         with rig.database("enterprise", size) as sql:
-            times.append(_score(rig, sql, "enterprise", f"{size:,} firms"))
+            times.append(timed_score(rig, sql, "enterprise", f"{size:,} firms"))
     show(f"first `score` of {rows * 3:,} firms", times[1], "a tenth of them", times[0])
     with rig.database("enterprise", rows // 20) as sql:
         # As many chunks as 50 million firms have, which is what a publication's time depends on.
-        _score(rig, sql, "enterprise", "2,000 chunks", chunk_rows=rows // 20 // 2000)
+        timed_score(rig, sql, "enterprise", "2,000 chunks", chunk_rows=rows // 20 // 2000)
         sql(_WIDEN)
         at_rest(sql)
-        _score(rig, sql, "enterprise", f"{rows // 20:,} firms with 7 kB of extra")
+        timed_score(rig, sql, "enterprise", f"{rows // 20:,} firms with 7 kB of extra")
 
 
 def _first_job(rig: Rig, sql: Sql, subject: str, rows: int) -> float:
     before = sql.value(_WRITTEN_BYTES)
-    took = _score(rig, sql, subject, "first job")
+    took = timed_score(rig, sql, subject, "first job")
     print(f"It stored {(sql.value(_WRITTEN_BYTES) - before) / rows:.0f} bytes a record.")
     return took
 
 
-def _score(
+def timed_score(
     rig: Rig,
     sql: Sql,
     subject: str,
