@@ -36,7 +36,9 @@ def firms(rig: Rig, rows: int) -> None:
         print(f"The default model's families: {', '.join(families)}.")
         first = _first_job(rig, sql, "enterprise", rows)
         expert = _beside_peers(rig, sql, "enterprise", f"first `score` of {rows:,} firms", first)
-        later = statistics.median(timed_score(rig, sql, "enterprise", "later job") for _ in range(2))
+        later = statistics.median(
+            timed_score(rig, sql, "enterprise", "later job") for _ in range(2)
+        )
         show("a later job", later, "expert's script", expert)
         show("the same", later, "one worker", timed_score(rig, sql, "enterprise", "one worker", 1))
         # What a month brings under the default policy: all but a few results are too old.
@@ -82,7 +84,9 @@ def unordered(rig: Rig, rows: int) -> None:
                 rig.database(subject, rows, is_shuffled=is_shuffled) as sql,
                 one_second_a_statement(sql),
             ):
-                times.append(timed_score(rig, sql, subject, "shuffled" if is_shuffled else "in order"))
+                times.append(
+                    timed_score(rig, sql, subject, "shuffled" if is_shuffled else "in order")
+                )
                 if is_shuffled and subject == "enterprise":
                     _partial_jobs(rig, sql)
         show(f"{rows:,} {subject} records in random order", times[0], "in key order", times[1])

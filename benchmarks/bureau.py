@@ -43,8 +43,8 @@ def accuracy(rig: Rig, _: int) -> None:
         replayed = _rmse(_train_and_score(service), truth)
     peer = _rmse(_boosting(bureau, quarters), truth)
     print(
-        f"RMSE on today's true scores of {FIRMS:,} synthetic firms: {at_once:.3f} loaded on one day,"
-        f" {replayed:.3f} replayed in order ({at_once / replayed:.3f}),"
+        f"RMSE on today's true scores of {FIRMS:,} synthetic firms:"
+        f" {at_once:.3f} loaded on one day, {replayed:.3f} replayed in order ({at_once / replayed:.3f}),"
         f" {peer:.3f} for LightGBM on facts that were dated by hand ({at_once / peer:.3f})."
     )
 
@@ -80,7 +80,7 @@ def new_marking(rig: Rig, _: int) -> None:
     for name, (on_next, on_truth) in {"before": before, "default retrain": ours, **windows}.items():
         print(f"  {name}: {on_next:.3f}, {on_truth:.3f}")
     best = np.min(list(windows.values()), axis=0)
-    print(f"The default retrain over the best window: {ours[0] / best[0]:.3f}, {ours[1] / best[1]:.3f}")
+    print(f"The default retrain over the best window: {np.round(ours / best, 3)}")
 
 
 def events(rig: Rig, rows: int) -> None:
@@ -88,11 +88,16 @@ def events(rig: Rig, rows: int) -> None:
         without = bulk.timed_score(rig, sql, "enterprise", "with no events")
     with _service(rig) as sql:
         trained_on = Bureau(FIRMS, TRAINING_SEED, date.today())
-        _load(sql, trained_on, [trained_on.assessments(day, 0.2) for day in trained_on.quarter_ends(4)])
+        _load(
+            sql,
+            trained_on,
+            [trained_on.assessments(day, 0.2) for day in trained_on.quarter_ends(4)],
+        )
         sql.run_job("train", "enterprise")
         sql("""UPDATE scoring.policies SET retrain_after_labels = NULL;
             UPDATE scoring.event_kinds SET counts_for = '10 years';
-            TRUNCATE scoring.enterprises, scoring.enterprise_events, scoring.enterprise_assessments""")
+            TRUNCATE scoring.enterprises, scoring.enterprise_events,
+                scoring.enterprise_assessments""")
         sql.settle()
         bureau = Bureau(rows, SCORING_SEED, date.today())
         load_rows(sql.url, TABLES.records, bureau.firms)
@@ -161,10 +166,12 @@ def _boosting(bureau: Bureau, quarters: Sequence[pa.Table]) -> Floats:
     firms["capital"] *= np.where(firms.pop("capital_currency") == "USD", 7, 1)
     founded = as_numbers(bureau.firms["founded_on"])
     firms = firms.drop(columns="founded_on")
-    firms = firms.astype({name: "category" for name in firms.select_dtypes(exclude="number")})
+    firms = firms.astype(dict.fromkeys(firms.select_dtypes(exclude="number"), "category"))
 
     def on(day: int) -> pd.DataFrame:
-        facts: Mapping[str, Floats] = {f"fact {n}": v for n, v in enumerate(bureau.facts(day).values())}
+        facts: Mapping[str, Floats] = {
+            f"fact {n}": v for n, v in enumerate(bureau.facts(day).values())
+        }
         return firms.assign(age=day - founded, **facts)
 
     features = pd.concat(

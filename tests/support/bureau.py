@@ -1,7 +1,5 @@
 """A small synthetic bureau in a database."""
 
-from datetime import date
-
 import pyarrow as pa
 
 from scoring.cli.synthetic import load_rows
@@ -18,7 +16,3 @@ def load_bureau(sql, rows, quarters=4, share=0.5):
     load_rows(sql.url, EVENTS, bureau.events)
     load_rows(sql.url, TABLES.records, bureau.firms)
     return bureau
-
-
-def as_date(day):
-    return date.fromordinal(date(1970, 1, 1).toordinal() + int(day))
