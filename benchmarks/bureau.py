@@ -44,8 +44,9 @@ def accuracy(rig: Rig, _: int) -> None:
     peer = _rmse(_boosting(bureau, quarters), truth)
     print(
         f"RMSE on today's true scores of {FIRMS:,} synthetic firms:"
-        f" {at_once:.3f} loaded on one day, {replayed:.3f} replayed in order ({at_once / replayed:.3f}),"
-        f" {peer:.3f} for LightGBM on facts that were dated by hand ({at_once / peer:.3f})."
+        f" {at_once:.3f} loaded on one day, {replayed:.3f} replayed in order "
+        f"({at_once / replayed:.3f}), {peer:.3f} for LightGBM on facts dated by hand"
+        f" ({at_once / peer:.3f})."
     )
 
 
