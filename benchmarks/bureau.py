@@ -67,14 +67,11 @@ def new_marking(rig: Rig, _: int) -> None:
         load_rows(service.url, ASSESSMENTS, quarters[-1])
         ours = errors(_train_and_score(service))
         print(service.value("SELECT notes FROM scoring.jobs WHERE job_id = 3"))
-        windows = {}
-        for window in (4, 2, 1):
-            service(
-                "DELETE FROM scoring.enterprise_assessments WHERE assessed_on < %s",
-                quarters[-window]["assessed_on"][0].as_py(),
-            )
-            scores = _train_and_score(service, promote=True, search=window == 1)
-            windows[f"ours on {window}"] = errors(scores)
+        service(
+            "DELETE FROM scoring.enterprise_assessments WHERE assessed_on < %s",
+            quarters[-1]["assessed_on"][0].as_py(),
+        )
+        windows = {"ours on 1": errors(_train_and_score(service, promote=True, search=True))}
     for window in (8, 4, 2, 1):
         windows[f"LightGBM on {window}"] = errors(_boosting(bureau, quarters[-window:]))
     print("RMSE on the next assessments and on the true scores, by the quarters that trained:")

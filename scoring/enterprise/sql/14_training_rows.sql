@@ -1,27 +1,21 @@
 -- What training reads, to pair each assessment with the facts of its date, and what it made of them.
 {% from "enterprise/sql/macros/capital.sql" import currency_and_rate %}
-{% from "enterprise/sql/macros/events.sql" import is_in_force, packed_events %}
+{% from "enterprise/sql/macros/events.sql" import blank_counts, has_any_event, is_in_force, kept_registers, packed_events %}
 {% set inputs = tables.features | reject("eq", "capital_currency") | list %}
 {% macro events_on(firm, day, registers) -%}
-CASE WHEN (SELECT EXISTS (SELECT FROM scoring.enterprise_events)) THEN (
+CASE WHEN {{ has_any_event }} THEN (
         SELECT {{ packed_events(registers) }}
         FROM scoring_private.event_spans WHERE enterprise_id = {{ firm }} AND {{ is_in_force(day) }}
     ) END
 {%- endmacro %}
 
 -- A count that the assessment states is taken as it is, so its register is left out.
-{% set unstated %}(SELECT bits FROM scoring_private.kept_registers) & (
-{% for field in tables.fields if field.event_kind %}
-            (a.{{ field.name }} IS NULL)::integer * {{ 2 ** loop.index0 }}{{ " +" if not loop.last }}
-{% endfor %}
-        ){% endset %}
 CREATE OR REPLACE VIEW scoring_private.assessments_to_pair AS
 SELECT a.enterprise_id, a.assessed_on, a.assessed_score, a.is_from_record, a.label_revision, a.day, a.facts,
     {{ inputs | of("a") }},
-    {{ currency_and_rate("a", "x") }},
-    {{ events_on("a.enterprise_id", "a.day", unstated) }} AS events
-FROM scoring_private.enterprise_assessed_facts a
-LEFT JOIN scoring.exchange_rates x ON x.currency = a.capital_currency;
+    {{ currency_and_rate("a") }},
+    {{ events_on("a.enterprise_id", "a.day", kept_registers ~ " & " ~ blank_counts("a", tables)) }} AS events
+FROM scoring_private.enterprise_assessed_facts a;
 
 -- Each revision of the assessed firms, with the days on which it stood and the events of its first.
 CREATE OR REPLACE VIEW scoring_private.revisions_to_pair AS
@@ -30,7 +24,7 @@ SELECT v.enterprise_id, v.revision, v.written_on, v.replaced_on,
         SELECT true FROM scoring_private.enterprise_corrections c WHERE (c.enterprise_id, c.revision) = (v.enterprise_id, v.revision)
     ) IS TRUE AS is_correction,
     {{ inputs | of("v") }},
-    {{ currency_and_rate("v", "x") }},
+    {{ currency_and_rate("v") }},
     {{ events_on("v.enterprise_id", "v.written_on", "0") }} AS events
 FROM (
     SELECT *, timezone((SELECT time_zone FROM scoring.settings), written_at)::date AS written_on,
@@ -43,7 +37,6 @@ FROM (
         FROM scoring_private.enterprise_archive
     ) versions
 ) v
-LEFT JOIN scoring.exchange_rates x ON x.currency = v.capital_currency
 WHERE v.revision IS NOT NULL AND v.written_on IS NOT NULL AND (v.assessed_score IS NOT NULL OR (
     SELECT true FROM scoring.enterprise_assessments a WHERE a.enterprise_id = v.enterprise_id LIMIT 1
 ));

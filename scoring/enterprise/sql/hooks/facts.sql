@@ -1,4 +1,4 @@
-{% from "enterprise/sql/macros/events.sql" import is_in_force, packed_events %}
+{% from "enterprise/sql/macros/events.sql" import blank_counts, has_any_event, is_in_force, kept_registers, packed_events %}
 {% set counts = tables.fields | selectattr("event_kind") | list %}
 CREATE OR REPLACE VIEW scoring_private.built_in_kinds (kind, effect, label_zh) AS VALUES
     ('complaint', 'adverse', '投诉'), ('licence', 'neutral', '行政许可'), ('lawsuit', 'adverse', '司法案件'),
@@ -37,21 +37,16 @@ SELECT e.*,
     CASE WHEN e.capital IS NOT NULL AND e.capital_currency <> 'CNY'
         THEN coalesce((SELECT revision FROM scoring.exchange_rates WHERE currency = e.capital_currency), 0)
         ELSE 0
-    END + CASE WHEN found IS NULL THEN 0 ELSE found[1]::bigint + ((SELECT bits FROM scoring_private.kept_registers) & (
-{% for field in counts %}
-        (e.{{ field.name }} IS NULL)::integer * {{ 2 ** loop.index0 }}{{ " +" if not loop.last }}
-{% endfor %}
-    ))::bigint * 1099511627776 END AS context,
-    found[2] AS events
+    END + in_force.fingerprint + CASE WHEN {{ kept_registers }} > 0
+        THEN ({{ kept_registers }} & {{ blank_counts("e", tables) }})::bigint << 40
+        ELSE 0
+    END AS context,
+    CASE WHEN {{ has_any_event }} THEN in_force.events END AS events
 FROM scoring_private.enterprise_versions e,
 LATERAL (
-    SELECT CASE WHEN (SELECT EXISTS (SELECT FROM scoring.enterprise_events)) THEN (
-        SELECT ARRAY[
-            coalesce(sum(fingerprint >> 24), 0)::text,
-            {{ packed_events("(SELECT bits FROM scoring_private.kept_registers)") }}
-        ]
-        FROM scoring_private.event_spans
-        WHERE enterprise_id = e.enterprise_id AND {{ is_in_force("(SELECT day FROM scoring_private.scoring_day)") }}
-    ) END AS found
-    OFFSET 0
-) events;
+    -- Shifted, so that the sum of a million events still fits.
+    SELECT coalesce(sum(fingerprint >> 24)::bigint, 0) AS fingerprint, {{ packed_events(kept_registers) }} AS events
+    FROM scoring_private.event_spans
+    WHERE {{ has_any_event }} AND enterprise_id = e.enterprise_id
+        AND {{ is_in_force("(SELECT day FROM scoring_private.scoring_day)") }}
+) in_force;

@@ -1,5 +1,5 @@
 -- A firm has many labels: its assessments.
-{% from "enterprise/sql/macros/events.sql" import is_in_force %}
+{% from "enterprise/sql/macros/events.sql" import has_any_event, is_in_force %}
 {% set inputs = tables.features %}
 
 -- The assessments that train. A label that came on a firm's row goes with that row, unless it is
@@ -28,7 +28,7 @@ FROM (
 CREATE OR REPLACE VIEW scoring_private.enterprise_assessed_facts AS
 SELECT *,
     CASE WHEN num_nonnulls({{ inputs | join(", ") }}) > 0 THEN hash_record_extended(ROW({{ inputs | join(", ") }}), 0) >> 24 ELSE 0 END
-    + CASE WHEN (SELECT EXISTS (SELECT FROM scoring.enterprise_events)) THEN (
+    + CASE WHEN {{ has_any_event }} THEN (
         SELECT coalesce(sum(hash_record_extended(ROW(kind, occurred_on, amount), 0) >> 24), 0)::bigint
         FROM scoring_private.event_spans WHERE enterprise_id = a.enterprise_id AND {{ is_in_force("a.day") }}
     ) ELSE 0 END
