@@ -32,25 +32,27 @@ def loading(rig: Rig, rows: int) -> None:
 def _compare_copy(sql: Sql, subject: str, rows: int) -> None:
     load_synthetic(sql.url, subject, rows, SEED)
     tables = SUBJECTS[subject].tables
-    columns, records, text = (
-        ", ".join(tables.values),
-        f"scoring.{tables.records.name}",
-        io.BytesIO(),
-    )
+    columns, records = ", ".join(tables.values), tables.records.fullname
     cursor = sql.connection.cursor()
-    cursor.copy_expert(f"COPY {records} ({columns}) TO STDOUT (FORMAT csv)", text)
+    sql(f"CREATE TABLE source AS SELECT {columns} FROM {records}")
     sql(f"CREATE TABLE plain AS SELECT {columns} FROM {records} LIMIT 0")
     sql(f"ALTER TABLE plain ADD PRIMARY KEY ({tables.key})")
 
-    def load(table: str) -> float:
+    def load(table: str, query: str) -> float:
+        text = io.BytesIO()
+        cursor.copy_expert(f"COPY ({query}) TO STDOUT (FORMAT csv)", text)
         # Without the trigger, which would archive every row.
-        sql(f"ALTER TABLE {records} DISABLE TRIGGER follow_truncate; TRUNCATE {table}")
+        sql(f"ALTER TABLE {records} DISABLE TRIGGER follow_truncate")
+        sql(f"TRUNCATE plain, {', '.join(each.fullname for each in tables.label_tables)}")
         at_rest(sql)
         text.seek(0)
         statement = f"COPY {table} ({columns}) FROM STDIN (FORMAT csv)"
         return seconds(lambda: cursor.copy_expert(statement, text, 1 << 20))
 
-    show(f"`COPY` of {rows:,} rows into `{records}`", load(records), "plain table", load("plain"))
+    blanked = ("NULL" if c in (tables.label, tables.label_date) else c for c in tables.values)
+    for kind, values in (("unlabelled", ", ".join(blanked)), ("labelled", columns)):
+        ours, plain = (load(table, f"SELECT {values} FROM source") for table in (records, "plain"))
+        show(f"`COPY` of {rows:,} {kind} rows into `{records}`", ours, "plain table", plain)
 
 
 def queue(rig: Rig, _: int) -> None:

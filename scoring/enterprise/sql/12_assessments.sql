@@ -4,6 +4,17 @@
 CREATE OR REPLACE FUNCTION scoring_private.is_correcting() RETURNS boolean
 LANGUAGE sql STABLE RETURN coalesce(nullif(current_setting('scoring.correction', true), '')::boolean, false);
 
+{# The planner cannot tell how many of a statement's rows differ, and a wrong guess takes the square of
+   their number. So a large statement gets hash joins, and a small one its indexes. A query is
+   planned anew only if it has a variable, which is why each join below has LIMIT written. #}
+{% set plan_by_size = "SET plan_cache_mode = force_custom_plan SET jit = off SET work_mem = '128MB' SET enable_nestloop = on" %}
+{% macro choose_joins(rows) %}
+        written := (SELECT count(*) FROM {{ rows }});
+        IF written = 0 THEN
+            RETURN NULL;
+        END IF;
+        PERFORM set_config('enable_nestloop', (written <= 1000)::text, true);
+{%- endmacro %}
 {# Refuses any of some new or changed assessments that is dated in the future. #}
 {% macro require_past(rows) %}
         PERFORM scoring_private.require(
@@ -32,9 +43,9 @@ LANGUAGE sql STABLE RETURN coalesce(nullif(current_setting('scoring.correction',
                 n.label_revision = o.label_revision AS is_same_assessment
             FROM {{ new_rows }} n LEFT JOIN {{ old_rows }} o USING (enterprise_id)
             WHERE (n.assessed_score, n.assessed_on) IS DISTINCT FROM (o.assessed_score, o.assessed_on)
+            LIMIT written
         ){% endset %}
-        -- EXISTS would bet on an early match, and compare every new row with every old one.
-        IF (SELECT count(*) FROM {{ changed }} c) > 0 THEN
+        IF EXISTS (SELECT FROM {{ changed }} c) THEN
             WITH changed AS {{ changed }}, gone AS (
                 DELETE FROM scoring.enterprise_assessments a USING changed c
                 WHERE a.enterprise_id = c.enterprise_id AND a.assessed_on IS NOT DISTINCT FROM c.old_on
@@ -53,9 +64,10 @@ LANGUAGE sql STABLE RETURN coalesce(nullif(current_setting('scoring.correction',
 {%- endmacro %}
 CREATE OR REPLACE FUNCTION scoring_private.follow_labels() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
-SET plan_cache_mode = force_custom_plan SET jit = off SET work_mem = '128MB' AS $$
+{{ plan_by_size }} AS $$
 DECLARE
     is_correction constant boolean := scoring_private.is_correcting();
+    written bigint := 1;
     corrected bigint;
 BEGIN
     IF TG_LEVEL = 'ROW' THEN
@@ -63,11 +75,13 @@ BEGIN
     ELSIF TG_OP = 'INSERT' THEN
 {{ store("new_rows", "a.assessed_on IS NULL") }}
     ELSE
+{{ choose_joins("old_rows") }}
 {{ follow_update("old_rows", "new_rows") }}
         IF is_correction THEN
             INSERT INTO scoring_private.enterprise_corrections (enterprise_id, revision)
             SELECT enterprise_id, n.revision FROM new_rows n JOIN old_rows o USING (enterprise_id)
-            WHERE ({{ inputs | of("n") }}) IS DISTINCT FROM ({{ inputs | of("o") }});
+            WHERE ({{ inputs | of("n") }}) IS DISTINCT FROM ({{ inputs | of("o") }})
+            LIMIT written;
             GET DIAGNOSTICS corrected = ROW_COUNT;
             PERFORM scoring_private.audit('correct', 'enterprise', jsonb_build_object('records', corrected)) WHERE corrected > 0;
         END IF;
@@ -155,22 +169,27 @@ FOR EACH ROW WHEN (NOT NEW.is_from_record) EXECUTE FUNCTION scoring_private.meet
                     SELECT FROM scoring.enterprise_assessments a
                     WHERE a.enterprise_id = o.enterprise_id AND a.assessed_on IS NOT DISTINCT FROM o.assessed_on
                 ))
+            LIMIT written
         ){% endset %}
-        IF (SELECT count(*) FROM {{ edits }} edits) > 0 THEN
+        IF EXISTS (SELECT FROM {{ edits }} edits) THEN
             UPDATE scoring.enterprises e SET assessed_score = edits.assessed_score, assessed_on = edits.assessed_on
             FROM {{ edits }} edits WHERE e.enterprise_id = edits.enterprise_id;
         END IF;
 {%- endmacro %}
 CREATE OR REPLACE FUNCTION scoring_private.follow_assessments() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
-SET plan_cache_mode = force_custom_plan SET jit = off SET work_mem = '128MB' AS $$
+{{ plan_by_size }} AS $$
+DECLARE
+    written bigint;
 BEGIN
     IF TG_OP = 'INSERT' THEN
 {{ require_past("new_rows") }}
     ELSIF TG_OP = 'UPDATE' THEN
+{{ choose_joins("old_rows") }}
 {{ require_past("(SELECT enterprise_id, assessed_on FROM new_rows EXCEPT SELECT enterprise_id, assessed_on FROM old_rows) moved") }}
 {{ relabel("old_rows", "new_rows") }}
     ELSIF TG_OP = 'DELETE' THEN
+{{ choose_joins("old_rows") }}
 {{ relabel("old_rows", "(SELECT * FROM old_rows WHERE false)") }}
     ELSE
         UPDATE scoring.enterprises SET assessed_score = NULL, assessed_on = NULL WHERE assessed_score IS NOT NULL;
