@@ -18,6 +18,7 @@ ON_THE_RIG = {
     "events": bureau.events,
     "bureau": bureau.accuracy,
     "marking": bureau.new_marking,
+    "review": bulk.review,
     "queue": paths.queue,
     "loading": paths.loading,
     "training": paths.training,

@@ -11,6 +11,7 @@ from benchmarks.rig import (
     one_second_a_statement,
     peak_megabytes,
     run_job,
+    seconds,
     show,
 )
 from tests.support.sql import Sql
@@ -48,6 +49,13 @@ def firms(rig: Rig, rows: int) -> None:
         queries.reads(sql)
         queries.small_jobs(rig, sql, later)
         queries.regulators_work(sql)
+
+
+def review(rig: Rig, rows: int) -> None:
+    with rig.database("enterprise", rows) as sql:
+        timed_score(rig, sql, "enterprise", "first job")
+        queries.reviewers_work(rig, sql)
+        show("`scoring.prune('0')`", seconds(lambda: sql("SELECT scoring.prune('0')")))
 
 
 def paper_firms(rig: Rig, rows: int) -> None:
@@ -94,13 +102,19 @@ def unordered(rig: Rig, rows: int) -> None:
 
 def _partial_jobs(rig: Rig, sql: Sql) -> None:
     """Nearly as many changes as are listed by key, and then too many for that."""
-    for one_in in (21, 5):
+
+    def score_changed(one_in: int, which: int, everything: bool) -> float:
         sql(
             "UPDATE scoring.enterprises SET penalties = %(n)s"
-            " WHERE abs(hashtext(enterprise_id)) %% %(n)s = 0",
+            " WHERE abs(hashtext(enterprise_id)) %% %(n)s = %(which)s",
             n=one_in,
+            which=which,
         )
-        timed_score(rig, sql, "enterprise", f"one firm in {one_in} changed", everything=False)
+        return timed_score(rig, sql, "enterprise", f"one firm in {one_in} changed", 2, everything)
+
+    score_changed(21, 0, everything=False)
+    stale, of_all = score_changed(5, 0, everything=False), score_changed(5, 1, everything=True)
+    show("one firm in five changed", stale, "scoring all, after as many changes", of_all)
 
 
 def growth(rig: Rig, rows: int) -> None:

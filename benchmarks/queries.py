@@ -88,6 +88,30 @@ def regulators_work(sql: Sql) -> None:
     show("`scoring.prune('0')`", _time(sql, "SELECT * FROM scoring.prune('0')"))
 
 
+def reviewers_work(rig: Rig, sql: Sql) -> None:
+    """A held job in which one firm in five has new penalties, and the editions around it."""
+    sql("SELECT scoring.name_edition('before')")
+    sql("UPDATE scoring.enterprises SET penalties = 6 WHERE abs(hashtext(enterprise_id)) % 5 = 1")
+    with rig.service(sql):
+        run_job(sql, "score", "enterprise", hold=True)
+    at_rest(sql)
+    print(f"The held job moves {sql.value('SELECT count(*) FROM scoring.held_changes'):,} grades.")
+    publish = "SELECT scoring.publish(job_id) FROM scoring.jobs WHERE review = 'held'"
+    sql("""BEGIN; SELECT scoring.adopt_scale('A-C', '{"A": 80, "B": 50, "C": 0}')""")
+    show("`publish`, straight after a new scale", _time(sql, publish))
+    sql("ROLLBACK")
+    at_rest(sql)
+    for query in (
+        "SELECT cause, count(*) FROM scoring.held_changes GROUP BY cause",
+        "SELECT * FROM scoring.held_changes ORDER BY to_score - from_score LIMIT 100",
+        publish,
+        "SELECT scoring.name_edition('after')",
+        "SELECT grade, count(*) FROM scoring.enterprise_edition('before') GROUP BY grade",
+        "SELECT count(*) FROM scoring.compare_editions('before', 'after')",
+    ):
+        show(f"`{query}`", _time(sql, query))
+
+
 def analysts_work(sql: Sql) -> None:
     for query in (
         "SELECT * FROM scoring.patent_predictions ORDER BY probability DESC LIMIT 200",

@@ -6,6 +6,7 @@ Half of the faults meet Redis and half the embedded broker. Leases are short, to
 """
 
 import argparse
+import json
 import random
 import sys
 import tempfile
@@ -15,6 +16,7 @@ from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +45,12 @@ _EDITS = (
     # Under a budget, each job moves the cutoff and must compare its chunks again.
     "SELECT scoring.set_decision_rule('budget', 100 + %(round)s / 5)",
 )
+_NEW_TERMS = {
+    "enterprise": "SELECT scoring.adopt_scale("
+    "'soak', jsonb_build_object('A', 60 + %(round)s %% 30, 'B', 45, 'C', 0))",
+    "patent": "SELECT scoring.set_decision_rule('budget', 50 + %(round)s)",
+}
+_OVERTAKEN = "overtaken"
 # The records whose last change in the feed is not what the views show, and the changes that do not
 # start where the one before ended.
 _FEED_FAULTS = """
@@ -72,6 +80,8 @@ def make_dump(folder: Path) -> Path:
 def jobs_of(number: int, firm_model: int) -> list[tuple[str, str, str]]:
     """A round has one job for each subject, so that its results do not depend on their order."""
     options = '{"all": true}' if number % 3 == 0 else "{}"
+    if number % 5 == 1:
+        options = json.dumps({"all": number % 3 == 0, "hold": True})
     if number % 10 == 5:
         training = f'{{"trees": 20, "backtest_years": 0, "promote": true, "seed": {number}}}'
         return [("score", "enterprise", options), ("train", "patent", training)]
@@ -101,17 +111,43 @@ def play_round(sql: Sql, number: int) -> list[Any]:
     enqueue = "SELECT scoring.enqueue(%s, %s, %s, %s)"
     live = "SELECT model_id FROM scoring.models WHERE subject = 'enterprise' AND is_live"
     firm_model = patiently(sql, lambda: sql.value(live))
+    if number % 5 == 3:
+        # The round's own job overtakes this one, which is then discarded.
+        held = "score", "enterprise", '{"hold": true}', f"{_OVERTAKEN} {number}"
+        patiently(sql, lambda: sql(enqueue, *held))
     job_ids = [
         patiently(sql, lambda job=job: sql.value(enqueue, *job, f"{number} {job[1]}"))
         for job in jobs_of(number, firm_model)
     ]
-    return [patiently(sql, lambda job_id=job_id: _outcome(sql, job_id)) for job_id in job_ids]
+    outcomes = [patiently(sql, partial(_outcome, sql, job_id, number)) for job_id in job_ids]
+    if number % 5 == 1:
+        outcomes.append(patiently(sql, lambda: _edition(sql, f"round {number}")))
+    return outcomes
 
 
-def _outcome(sql: Sql, job_id: int) -> Any:
+def _review(sql: Sql, job: Any, number: int) -> None:
+    """Change the terms under a held job, and publish it at the second try."""
+    sql(_NEW_TERMS[job.subject], round=number)
+    if job.subject == "patent":
+        # Here the dispatcher brings the job up to date. For firms, `publish` has to.
+        eventually(lambda: not sql("TABLE scoring_private.patent_jobs_behind"), "the dispatcher")
+    with Sql(sql.url) as lost:
+        lost("BEGIN; SELECT scoring.publish(%s)", job.job_id)
+    sql("SELECT scoring.publish(%s)", job.job_id)
+
+
+def _edition(sql: Sql, name: str) -> dict[str, Any]:
+    with suppress(psycopg2.errors.InvalidParameterValue):  # named just before a fault
+        sql("SELECT scoring.name_edition(%s)", name)
+    return dict(sql("SELECT enterprise_id, grade FROM scoring.enterprise_edition(%s)", name))
+
+
+def _outcome(sql: Sql, job_id: int, number: int) -> Any:
     # Five faults in a row on one task fail its job, which an operator would then retry.
     while sql.ended(job_id).state == "failed":
         job_id = sql.value("SELECT scoring.retry(%s)", job_id)
+    if (job := sql.job(job_id)).review == "held":
+        _review(sql, job, number)
     previewed = "SELECT from_outcome, to_outcome, records FROM scoring.previews WHERE job_id = %s"
     trained = """SELECT sha256 FROM scoring_private.model_arrays
         JOIN scoring.models USING (model_id) WHERE job_id = %s ORDER BY part"""
@@ -135,6 +171,7 @@ class Saboteur:
             self.crash_postgresql,
             self.cut_connections,
             self.fill_disk,
+            self.disturb_review,
             *([self.restart_redis] if rig.redis else []),
         ]
 
@@ -198,6 +235,16 @@ class Saboteur:
             " WHERE application_name LIKE 'scoring %'"
         )
 
+    def disturb_review(self, task: Any) -> None:
+        """No task runs for a held job, so the other faults would seldom meet one."""
+
+        def is_held() -> bool:
+            self.restart_what_ended()
+            return bool(self.rig.sql("SELECT FROM scoring.jobs WHERE review = 'held'"))
+
+        eventually(is_held, "a held job")
+        self.random.choice([self.crash_postgresql, self.kill_dispatcher, self.fill_disk])(task)
+
     def fill_disk(self, _: Any) -> None:
         with self.rig.disk_full(self.random.choice(["patent_results_0", "changes", "drift"])):
             time.sleep(0.5)
@@ -212,7 +259,9 @@ def disturb(rig: Rig, faults: int, seed: str) -> tuple[list[Any], dict[str, Any]
         while thread.is_alive():
             rounds.append(play_round(user, len(rounds)))
         looks.append(breaches(user))
-        states = Counter(user.column("SELECT state FROM scoring.jobs WHERE idempotency_key > ''"))
+        own_jobs = "SELECT state FROM scoring.jobs WHERE NOT starts_with(idempotency_key, %s)"
+        states = Counter(user.column(own_jobs, _OVERTAKEN))
+        reviews = Counter(user.column("SELECT review FROM scoring.jobs WHERE review > ''"))
         repeated = user.value("SELECT count(*) FROM scoring_private.tasks WHERE last_error > ''")
     if saboteur.done.total() != faults:
         sys.exit("The faults stopped early.")
@@ -224,6 +273,7 @@ def disturb(rig: Rig, faults: int, seed: str) -> tuple[list[Any], dict[str, Any]
         "faults": dict(saboteur.done),
         "steps hit": dict(saboteur.steps),
         "jobs": dict(states),
+        "held jobs": dict(reviews),
         "tasks that were tried again": repeated,
         "looks by a reader": len(looks),
         "lost": states["queued"] + states["running"] + 2 * len(rounds) - states["succeeded"],

@@ -110,7 +110,14 @@ TABLES = declare_subject(
     summary={"probability": sa.Double, "warnings": sa.Text},
     details={"contributions": PACKED_REALS},
     explained="log-odds",
-    not_features=["filed_year", "published_year", "granted_year", "family_id"],
+    not_features=[
+        "filed_year",
+        "published_on",
+        "published_year",
+        "granted_year",
+        "family_id",
+        "citation_label",
+    ],
 )
 
 CITATION_FIELDS = (

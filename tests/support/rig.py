@@ -35,8 +35,9 @@ _BREACHES = (
 )
 SELECT count(*) FILTER (WHERE visible > keys) AS doubled,
     count(*) FILTER (
-        WHERE coalesce(keys, 0) <> CASE WHEN state = 'succeeded' THEN rows_total ELSE 0 END
-            OR state <> 'succeeded' AND job_id IN (TABLE shown)
+        WHERE coalesce(keys, 0) <> CASE WHEN published_at IS NOT NULL THEN rows_total ELSE 0 END
+            OR state = 'succeeded' AND published_at IS NULL AND review IS NULL AND rows_total > 0
+            OR published_at IS NULL AND job_id IN (TABLE shown)
     ) AS partial
 FROM scoring.jobs LEFT JOIN (
     SELECT job_id, count(*) AS visible, count(DISTINCT key) AS keys FROM results GROUP BY job_id
