@@ -62,6 +62,7 @@ _LISTINGS: _Spellings = {
     "已上市": (0.04, 5),
 }
 _STAFF_SIZES = pa.array(["少于20人", "20-99人", "100-499人", "500-999人", "1000人以上"])
+_ADVERSE = ("complaints", "lawsuits", "penalties", "sanctions")
 
 
 @dataclass(frozen=True)
@@ -131,6 +132,8 @@ def draw_firms(rows: int, seed: int) -> Firms:
             "enterprise_id": pc.binary_join_element_wise("SYNTHETIC", number, "-"),
             "name": pc.binary_join_element_wise("合成企业 Synthetic firm", number, " "),
             **{name: _with_gaps(values.astype(np.int32), rng) for name, values in counts.items()},
+            # A firm that lacked one of these would not be rated.
+            **{name: pa.array(counts[name], pa.int32()) for name in _ADVERSE},
             "complaint_reply_rate": pa.array(reply_rate, mask=counts["complaints"] == 0),
             **texts,
             "staff_size": _STAFF_SIZES.take(

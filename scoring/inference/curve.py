@@ -35,6 +35,10 @@ class Curve:
         reached = np.cumsum([values[0], *slopes * widths])
         return cls(column, knots, reached, np.append(slopes, 0.0), if_missing)
 
+    def times(self, factor: float) -> "Curve":
+        values, if_missing = factor * self.values, float(factor * self.if_missing)
+        return Curve.through(self.column, self.knots, values, if_missing)
+
 
 class Curves(NamedTuple):
     """Curves laid end to end, so that one call of a kernel evaluates them all."""

@@ -15,6 +15,9 @@ AS_OF = date(2022, 6, 30)
 
 def firms(rows, seed=0):
     table = synthetic.generate(rows, seed)
+    for name in ("industry", "district"):
+        if name not in table.column_names:
+            table = table.append_column(name, pa.nulls(rows, pa.string()))
     rates = pc.if_else(pc.equal(table["capital_currency"], "USD"), 7.0, 1.0)
     fields = [f.with_type(pa.float64()) if pa.types.is_integer(f.type) else f for f in table.schema]
     return table.cast(pa.schema(fields)).append_column("capital_rate", rates)

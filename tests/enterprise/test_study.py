@@ -50,7 +50,7 @@ def test_every_variant_learns_and_has_a_paired_interval(findings, records):
 
 
 def test_it_tests_the_model_that_training_tests(findings, version):
-    (rmse,) = [metric.value for metric in version.metrics if metric.metric == "rmse"]
+    (rmse,) = [m.value for m in version.metrics if (m.split, m.metric) == ("test", "rmse")]
     assert findings["ensemble", "TenrepNN, default", "rmse"].value == pytest.approx(rmse)
 
 

@@ -99,14 +99,25 @@ def test_a_learner_is_weak_only_if_clearly_worse():
     assert not any(diagnostics.weak_learners(np.array([[1, 1, 2.0], [1, 1, 0.1], [1, 1, 1]])))
 
 
-def test_helpful_lawsuits_are_named_and_can_be_forbidden(records):
+def test_helpful_lawsuits_are_forbidden_or_else_named(records):
     lawsuits = np.nan_to_num(records["lawsuits"].to_numpy())
     helped = with_values(records, assessed_score=0.6 * labels_of(records) + 9 * np.log1p(lawsuits))
-    free = train(helped, **QUICK)
+    free = train(helped, monotone={"lawsuits": 0}, **QUICK)
     assert "against expectation with lawsuits" in free.notes[-1]
-    held = train(helped, monotone={"lawsuits": -1}, **QUICK)
+    held = train(helped, **QUICK)
     (row,) = [row for row in held.reports["directions"] if row["feature"] == "lawsuits"]
     assert row["effect"] <= 0 and not row["is_unexpected"]
+
+
+def test_one_more_label_hardly_moves_the_scores():
+    known, others = firms(1_203), firms(1_000, seed=1)
+    options = {"families": ["xgboost", "network", "kernel_ridge"]}
+    # On so few labels nothing is tuned, which keeps this quick.
+    live = train(known[:400], **options)
+    scores = train(known[:1_200], live).model.predict(others, AS_OF)
+    for row in (1_200, 1_201):
+        more = known.take([*range(600), row, *range(600, 1_200)])
+        assert np.abs(train(more, live).model.predict(others, AS_OF) - scores).mean() < 0.05
 
 
 def test_a_direction_for_the_founding_date_is_about_the_date(records):
@@ -120,13 +131,15 @@ def test_a_direction_for_the_founding_date_is_about_the_date(records):
 
 def test_columns_that_never_varied_are_not_used_and_the_result_says_so(records):
     only_none = [0, None] * (len(records) // 2)
-    model = train(with_values(records, penalties=only_none, city=None), **QUICK).model
-    assert not {"penalties", "city"} & set(model.inputs)
-    rows = model.score(with_values(records.take([0, 0]), penalties=[0, 9]), AS_OF).rows.to_pydict()
+    model = train(with_values(records, commendations=only_none, city=None), **QUICK).model
+    assert not {"commendations", "city"} & set(model.inputs)
+    rows = model.score(
+        with_values(records.take([0, 0]), commendations=[0, 9]), AS_OF
+    ).rows.to_pydict()
     assert rows["score"][0] == rows["score"][1]
     assert rows["warnings"] == [
         None,
-        "penalties does not count, because it never varied in training",
+        "commendations does not count, because it never varied in training",
     ]
 
 
@@ -149,7 +162,7 @@ def test_labels_beyond_the_budget_are_sampled_aloud():
 def test_the_fewest_labels_with_one_input_are_enough():
     blank = dict.fromkeys(INPUTS) | {"penalties": [0, 1, 2] * 10}
     version = train(with_values(firms(30), **blank, assessed_score=[90.0, 60.0, 30.0] * 10))
-    assert version.model.inputs == ("penalties",)
+    assert set(version.model.inputs) - set(version.model.features.unvaried) == {"penalties"}
     scores = version.model.predict(with_values(firms(3), penalties=[0, 1, 2]), AS_OF)
     assert scores == pytest.approx([90, 60, 30], abs=5)
 

@@ -66,8 +66,8 @@ def test_no_model_has_a_warning_without_its_chinese(trained_database, offered):
     for name in released.MODELS:
         released.scores(name)
         assert_translated(released.subject_of(name))
-    never_sanctioned = with_values(firms(100), sanctions=0)
-    train(never_sanctioned, families=["spline_ridge"]).model.score(firms(100), AS_OF)
+    unvaried = with_values(firms(100), sanctions=0, commendations=0)
+    train(unvaried, families=["spline_ridge"]).model.score(firms(100), AS_OF)
     assert_translated("enterprise")
 
     unreached = [

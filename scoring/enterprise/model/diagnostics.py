@@ -20,12 +20,7 @@ GRADE_BOUNDS = (20, 40, 60, 80)
 # is above that learner's by this many standard errors.
 WEAK_RATIO, WEAK_STANDARD_ERRORS = 1.05, 2
 
-EXPECTED_DIRECTIONS = CONDUCT | {
-    "complaints": -1,
-    "lawsuits": -1,
-    "complaint_reply_rate": 1,
-    "licences": 1,
-}
+EXPECTED_DIRECTIONS = CONDUCT | {"licences": 1}
 # Directions are measured on this many firms, and an effect of fewer points than this is ignored.
 DIRECTION_ROWS = 1_000
 NOTABLE_POINTS = 0.25
@@ -92,7 +87,7 @@ def directions(model: EnterpriseModel, readings: pa.Table) -> Rows:
     rows = []
     for name, expected in EXPECTED_DIRECTIONS.items():
         values = as_numbers(readings[name].drop_null())
-        if name in model.inputs and len(values):
+        if name in model.inputs and name not in model.features.unvaried and len(values):
             low = float(values.min())
             higher = values[values > low]
             high = float(np.quantile(higher, 0.75, method="lower")) if len(higher) else low

@@ -1,6 +1,7 @@
 """A firm's events in force, and the readings that they give."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -148,9 +149,11 @@ class EventSpec:
     half_life: float = tag(3, default=180.0)
 
     @classmethod
-    def fit(cls, events: Events) -> "EventSpec":
+    def fit(cls, events: Events, adverse: Iterable[str] = ()) -> "EventSpec":
+        """Where there are events, an `adverse` kind counts even if none of them is of it."""
         amounts = events.sums(events.amounts)
-        return cls(tuple(amounts), tuple(kind for kind, sums in amounts.items() if sums.any()))
+        kinds = sorted({*amounts, *(set(adverse) - COLUMNS.keys())}) if amounts else []
+        return cls(tuple(kinds), tuple(kind for kind, sums in amounts.items() if sums.any()))
 
     @cached_property
     def sources(self) -> dict[str, str]:

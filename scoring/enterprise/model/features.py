@@ -8,19 +8,30 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from scoring.enterprise.model.events import EVENTS_PREFIX
 from scoring.enterprise.model.kinds import directions_of_kinds
-from scoring.enterprise.model.readings import COUNTS, DETAILS, Reader
+from scoring.enterprise.model.readings import COUNTS, DETAILS, PLAIN_TEXTS, Reader
 from scoring.errors import ScoringError
+from scoring.inference.arrays import Floats
 from scoring.inference.stored import pin, stored, tag
 from scoring.inference.tables.columns import EXTRA_PREFIX, as_numbers, is_text
 
 # The columns that are monotone by default. 1: the score never falls when the column rises.
 # -1: it never rises.
-CONDUCT = {"penalties": -1, "sanctions": -1, "commendations": 1}
+CONDUCT = {
+    "penalties": -1,
+    "sanctions": -1,
+    "lawsuits": -1,
+    "complaints": -1,
+    "commendations": 1,
+    "complaint_reply_rate": 1,
+}
+# The share of the firms in training from which a reading is expected of every firm.
+NEARLY_ALL = 0.9
 # A firm is rated if a quarter of the model's inputs are known, or this many.
 MOST_INPUTS_REQUIRED = 3
-# Stands in for an unknown count in a monotone column. Being between 0 and 1, it gets an effect
-# between those of none and of one, so a first penalty on record never raises a score.
+# Stands in for a blank in a monotone count that is never 0, where a blank is how the register says
+# none. Being between 0 and 1, it gets an effect between those of none and of one.
 UNKNOWN_COUNT = 1e-9
 
 
@@ -38,7 +49,9 @@ class Features:
     # How many inputs must be known for a firm to be rated.
     least_inputs: int = tag(5)
     # The version of `table` and `known_inputs`, and of how a prediction becomes a score.
-    version: int = pin(6, latest=1)
+    version: int = pin(6, latest=2)
+    # The adverse counts that never varied in training. Only their safeguards make them count.
+    unvaried: tuple[str, ...] = tag(7, default=(), if_absent=())
 
     @classmethod
     def fit(
@@ -49,16 +62,18 @@ class Features:
         method: str,
         monotone: Mapping[str, int],
     ) -> "Features":
-        """The readings that vary among these records.
+        """The readings that vary among these records, and the adverse counts in any case.
 
-        The paper's method leaves out the `DETAILS`, and makes no column monotone unless asked to.
+        The paper's method leaves out the `DETAILS` and the `PLAIN_TEXTS`, and makes no column
+        monotone unless asked to.
         """
         is_default = method == "default"
         details = DETAILS | reader.events.sources
         sources = {
             name: details.get(name, name)
             for name in readings.column_names
-            if (is_default or details.get(name, name) == name) and _varies(name, readings[name])
+            if is_default or (details.get(name, name) == name and name not in PLAIN_TEXTS)
+            if _varies(name, readings[name])
         }
         if not sources:
             raise ScoringError(
@@ -68,7 +83,8 @@ class Features:
         if "listing" in sources and records["listing"].null_count == records.num_rows:
             # Every listing was then read from the company type.
             sources["listing"] = "company_type"
-        directions = {}
+        stated = {source for name, source in sources.items() if name not in reader.events.sources}
+        directions, unvaried = {}, []
         defaults = CONDUCT | directions_of_kinds(records, readings) if is_default else {}
         for name, direction in (defaults | dict(monotone)).items():
             if name not in readings.column_names or is_text(readings[name]):
@@ -76,31 +92,53 @@ class Features:
                     f"The option monotone names {name}, which is not a column of numbers among "
                     "the labelled firms. Correct its name or leave it out."
                 )
+            if direction < 0 and name not in sources and _is_count(name):
+                sources[name] = name
+                unvaried.append(name)
             if direction and name in sources:
                 # The feature is the age, which falls as the date rises.
                 directions[name] = int(-direction if name == "founded_on" else direction)
             for reading, source in reader.events.sources.items():
                 if direction and source == name and reading in sources:
                     directions[reading] = int(direction)
-        stand_ins = {name: UNKNOWN_COUNT for name in directions if name in COUNTS}
-        stated = {source for name, source in sources.items() if name not in reader.events.sources}
+        stand_ins = {
+            name: UNKNOWN_COUNT for name in directions if _is_blank_none(name, readings[name])
+        }
         least_inputs = min(MOST_INPUTS_REQUIRED, math.ceil(len(stated) / 4))
-        return cls(reader, sources, directions, stand_ins, least_inputs)
+        return cls(reader, sources, directions, stand_ins, least_inputs, unvaried=tuple(unvaried))
 
     @property
     def inputs(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(self.sources.values()))
+
+    def numbers(self, readings: pa.Table, name: str) -> Floats:
+        """A reading's values, with NaN for the unknown.
+
+        A firm with no complaints has left none unanswered, whatever its reply rate says.
+        """
+        values = as_numbers(readings[name])
+        if name != "complaint_reply_rate" or not self._rate_needs_complaints:
+            return values
+        complaints = as_numbers(readings["complaints"])
+        has_none = complaints == 0
+        if "complaints" in self.stand_ins:
+            has_none |= np.isnan(complaints) & np.isnan(values)
+        return np.where(has_none, 1.0, values)
+
+    @property
+    def _rate_needs_complaints(self) -> bool:
+        directions = self.monotone.get("complaints"), self.monotone.get("complaint_reply_rate")
+        return self.version >= 2 and directions == (-1, 1) and "complaints" not in self.unvaried
 
     def table(self, readings: pa.Table) -> pa.Table:
         """The features for the learners: classes as they are, and numbers as signed logarithms."""
         columns = {name: readings[name] for name in self.sources}
         for name, column in columns.items():
             if not is_text(column) and name != "staff_size":
-                values = as_numbers(column)
+                values = self.numbers(readings, name)
                 if name in self.stand_ins:
                     values = np.nan_to_num(values, nan=self.stand_ins[name])
-                logged = np.copysign(np.log1p(np.abs(values)), values)
-                columns[name] = pa.array(logged, from_pandas=True)
+                columns[name] = pa.array(signed_log(values), from_pandas=True)
         return pa.table(columns)
 
     def by_input(self, readings: pa.Table, records: pa.Table) -> pa.Table:
@@ -121,9 +159,24 @@ class Features:
             if name in self.reader.events.sources:
                 # These are 0 for a firm of which nothing is known.
                 continue
+            if name in self.unvaried:
+                continue
             is_valid = readings[name].is_valid().to_numpy(zero_copy_only=False)
             known[source] |= is_valid & ~unseen.get(name, np.False_)
         return np.sum(list(known.values()), axis=0)
+
+
+def signed_log(values: Floats | float) -> Floats:
+    return np.copysign(np.log1p(np.abs(values)), values)
+
+
+def _is_count(name: str) -> bool:
+    return name in COUNTS or name.startswith(EVENTS_PREFIX)
+
+
+def _is_blank_none(name: str, column: pa.ChunkedArray) -> bool:
+    has_blanks = column.null_count > (1 - NEARLY_ALL) * len(column)
+    return name in COUNTS and has_blanks and not (as_numbers(column) == 0).any()
 
 
 def _varies(name: str, column: pa.ChunkedArray) -> bool:

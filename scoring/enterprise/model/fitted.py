@@ -7,11 +7,11 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from scoring.enterprise.model.events import Events
-from scoring.enterprise.model.features import CONDUCT, Features
+from scoring.enterprise.model.features import Features
 from scoring.enterprise.model.readings import DETAILS, day_number
+from scoring.enterprise.model.safeguards import Guarded, Safeguard, apply_safeguards
 from scoring.inference.arrays import Floats
 from scoring.inference.reasons import reason_lists
 from scoring.inference.regression.ensemble import Ensemble, Estimates
@@ -43,6 +43,7 @@ class EnterpriseModel:
     # refits so far.
     cut: tuple[str, int, int, int] = tag(5)
     refits: int = tag(6)
+    safeguards: tuple[Safeguard, ...] = tag(7, if_absent=())
 
     @property
     def inputs(self) -> Sequence[str]:
@@ -60,9 +61,9 @@ class EnterpriseModel:
         warnings = Warnings(records.num_rows)
         events = Events.of(records)
         readings = self.features.reader.read(records, day_number(as_of), warnings, events)
-        unrated = self._check_support(records, readings, warnings)
-        estimates = self.ensemble.estimate(self.features.table(readings), explain=True)
-        scores, (low, high) = to_score(estimates.predictions), interval(estimates)
+        guarded = self._check_support(records, readings, warnings)
+        unrated, (estimates, low, high) = guarded.is_unrated, self._estimate(readings, guarded)
+        scores = to_score(estimates.predictions)
         baseline, contributions = estimates.reasons[:, 0], estimates.reasons[:, 1:]
         sources = list(self.features.sources.values())
         rows = {
@@ -85,10 +86,28 @@ class EnterpriseModel:
             self.profile.counts(self.features.by_input(readings, records)),
         )
 
-    def _check_support(
-        self, records: pa.Table, readings: pa.Table, warnings: Warnings
-    ) -> NDArray[np.bool_]:
-        """Warn of what the model cannot use, and return the firms that are not rated."""
+    def _estimate(self, readings: pa.Table, guarded: Guarded) -> tuple[Estimates, Floats, Floats]:
+        """The estimates under the safeguards, and the ends of their intervals.
+
+        An interval also holds the one that the learners alone would give.
+        """
+        estimates = self.ensemble.estimate(self.features.table(guarded.readings), explain=True)
+        low, high = interval(estimates)
+        if len(rows := np.flatnonzero(guarded.is_assumed)):
+            likely = self.ensemble.estimate(self.features.table(readings.take(rows)))
+            half_widths = np.maximum(likely.half_widths, estimates.half_widths[rows])
+            low[rows] = to_score(to_score(estimates.predictions[rows]) - half_widths)
+            high[rows] = np.maximum(high[rows], interval(likely)[1])
+        for name, cost in guarded.costs.items():
+            estimates.predictions[:] -= cost
+            estimates.base[:] -= cost[:, None]
+            estimates.reasons[:, 1 + list(self.features.sources).index(name)] -= cost
+            # It may cost as much again, or nothing.
+            low = to_score(low - 2 * cost)
+        return estimates, low, high
+
+    def _check_support(self, records: pa.Table, readings: pa.Table, warnings: Warnings) -> Guarded:
+        """Warn of what the model cannot use, and find the firms that are not rated."""
         unseen = self.ensemble.learners.encoding.unseen(readings)
         for name, where in unseen.items():
             source = self.features.sources[name]
@@ -101,13 +120,18 @@ class EnterpriseModel:
                     where & ~unseen.get("city", np.False_), 'city "', typed["city"], ending
                 )
         warn = partial(warnings.add, importance=Importance.MAJOR)
-        for name in CONDUCT:
+        for name in ("penalties", "sanctions", "commendations"):
             if name not in self.inputs:
                 ending = " does not count, because it never varied in training"
                 warn(as_numbers(readings[name]) > 0, name + ending)
 
         known, least = self.features.known_inputs(readings, unseen), self.features.least_inputs
-        unrated, among = known < least, f" of the model's {len(self.inputs)} inputs known"
+        usable = len(self.inputs) - len(self.features.unvaried)
+        unrated, among = known < least, f" of the model's {usable} inputs known"
         warn(unrated, "not rated: ", known, f"{among}, and a rating needs {least}")
-        warn(~unrated & (2 * known <= self.usual_inputs), "thinly supported: ", known, among)
-        return unrated
+        guarded = apply_safeguards(
+            self.safeguards, self.features, records, readings, ~unrated, warnings
+        )
+        is_thin = ~guarded.is_unrated & (2 * known <= self.usual_inputs)
+        warn(is_thin, "thinly supported: ", known, among)
+        return guarded

@@ -25,6 +25,11 @@ def declared_effects(records: pa.Table) -> dict[str, str | None]:
     return {EVENTS_PREFIX + kind: effect for kind, effect in effects.items()}
 
 
+def adverse_kinds(records: pa.Table) -> list[str]:
+    effects = declared_effects(records).items()
+    return [name.removeprefix(EVENTS_PREFIX) for name, e in effects if e in ("adverse", None)]
+
+
 def directions_of_kinds(records: pa.Table, readings: pa.Table) -> dict[str, int]:
     declared = declared_effects(records)
     inputs = [name for name in readings.column_names if name.startswith(EVENTS_PREFIX)]

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scoring.enterprise.model.categories import LEXICON
 from scoring.enterprise.model.events import Events, EventSpec
 from scoring.enterprise.model.features import Features
+from scoring.enterprise.model.kinds import adverse_kinds
 from scoring.enterprise.model.readings import Reader
 from scoring.errors import ScoringError
 from scoring.inference.arrays import Floats
@@ -58,7 +59,7 @@ class Labelled:
         cls, records: pa.Table, as_of: date, method: str, monotone: Mapping[str, int]
     ) -> "Labelled":
         _require_enough(records.num_rows)
-        events = EventSpec.fit(Events.of(records))
+        events = EventSpec.fit(Events.of(records), adverse_kinds(records))
         reader = Reader(LEXICON, ExtraSpec.fit(records["extra"]), events=events)
         readings = reader.read_labelled(records, as_of)
         features = Features.fit(records, readings, reader, method, monotone)

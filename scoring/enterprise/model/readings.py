@@ -25,6 +25,8 @@ COUNTS = (
     "sanctions",
 )
 TEXTS = ("listing", "ownership", "city", "status", "company_type", "staff_size")
+# These have too many values to classify, so a model learns each as it is spelt.
+PLAIN_TEXTS = ("industry", "district")
 # A reading is named after the column that it comes from, except for these second readings of a
 # column. The paper's method does not use them.
 DETAILS = {"city name": "city", "investor": "company_type"}
@@ -45,7 +47,7 @@ class Reader:
     extra: ExtraSpec = tag(2)
     largest_capital: float = tag(3, default=LARGEST_CAPITAL)
     # The version of `read`, and of the code in `lexicon` that applies the rules.
-    version: int = pin(4, latest=1)
+    version: int = pin(4, latest=2)
     events: EventSpec = tag(5, default=EventSpec(), if_absent=EventSpec())
 
     def read(
@@ -103,6 +105,8 @@ class Reader:
         classes = {
             name: texts[DETAILS.get(name, name)].classes(name) for name in (*TEXTS, *DETAILS)
         }
+        for name in PLAIN_TEXTS if self.version >= 2 else ():
+            classes[name] = _Texts(records[name], self._meanings[name]).classes(name)
         sizes = classes["staff_size"]
         classes["staff_size"] = sizes.dictionary.cast(pa.float64()).take(sizes.indices)
 
@@ -120,7 +124,7 @@ class Reader:
         """For each text column, `_meaning` with a memory: most batches hold the same few texts."""
         return {
             name: lru_cache(REMEMBERED_TEXTS)(partial(_meaning, self.lexicon, name))
-            for name in TEXTS
+            for name in (*TEXTS, *PLAIN_TEXTS)
         }
 
 
@@ -131,6 +135,8 @@ _Meaning = dict[str, str | int | None]
 def _meaning(lexicon: Lexicon, column: str, typed: str) -> _Meaning:
     if (text := lexicon.normalise(typed)) is None:
         return {}
+    if column in PLAIN_TEXTS:
+        return {column: text}
     if column == "city":
         city = lexicon.gazetteer.city(text)
         return {"city": city and lexicon.gazetteer.tier(city), "city name": city}

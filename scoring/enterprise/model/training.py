@@ -16,6 +16,7 @@ from scoring.enterprise.model import diagnostics
 from scoring.enterprise.model.fitted import EnterpriseModel
 from scoring.enterprise.model.labelled import Labelled, is_held_out, require_labels
 from scoring.enterprise.model.recency import EVEN, Fading, choose_fading, quarters_back
+from scoring.enterprise.model.safeguards import blank_notes, fit_safeguards
 from scoring.enterprise.model.training_rows import inputs_as_json
 from scoring.enterprise.options import (
     FAMILIES,
@@ -38,6 +39,8 @@ from scoring.subjects.modelling import Metric, Request, Version
 from scoring.subjects.options import RESET, SEED
 
 LEAST_TO_COMPARE = 30
+# A grade that moves when nothing happened costs more than a little accuracy does.
+STEADINESS = 0.12
 # How far the job's progress has come when a twin that had to search is done.
 SEARCHING_TWIN = 0.75
 _FIXED_BY_REFIT = (FAMILIES, SEARCH, MONOTONE, SUBSETS, N_SUBSETS, RESET)
@@ -100,6 +103,7 @@ def train(request: Request, held_out: NDArray[np.bool_], live: Version | None) -
     reports["directions"] = diagnostics.directions(model, firms.readings)
     notes += _dating_notes(request.records, fading)
     notes += _notes(request.records.num_rows, firms, len(estimator.rows_used_), reports)
+    notes += blank_notes(model.safeguards, model.features, firms.readings)
     request.progress(1)
     metrics = diagnostics.metrics(tested.labels, estimates, twin.ensemble.label_mean)
     metrics += _latest_metrics(tested, twin)
@@ -191,6 +195,7 @@ def estimator_for(request: Request, firms: Labelled, method: str, seed: int) -> 
     return TenrepNNRegressor(
         method=method,
         monotone=firms.features.monotone,
+        steadiness=STEADINESS if method == "default" else 0,
         # The twin and the model that serves have half each.
         time_budget=TIME_BUDGET.value_in(request.options) / 2,
         random_state=seed,
@@ -206,6 +211,9 @@ def _model(firms: Labelled, estimator: TenrepNNRegressor, refits: int) -> Enterp
         usual_inputs=float(np.median(firms.features.known_inputs(firms.readings, {}))),
         cut=astuple(estimator.cut_),
         refits=refits,
+        safeguards=fit_safeguards(
+            firms.features, firms.readings, firms.weights, estimator.ensemble_
+        ),
     )
 
 

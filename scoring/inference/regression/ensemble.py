@@ -1,34 +1,16 @@
 """A fitted TenrepNN: base learners, the network that corrects them, and the intervals."""
 
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import reduce
 
 import numpy as np
 import pyarrow as pa
 
 from scoring.inference.arrays import Floats
-from scoring.inference.evaluator import TreeEvaluator
-from scoring.inference.evaluator.trees import Trees
 from scoring.inference.regression.learners import BaseLearners
 from scoring.inference.regression.residual_network import ResidualNetwork
+from scoring.inference.regression.spread import Spread
 from scoring.inference.stored import stored, tag
-
-
-@stored("spread")
-class Spread:
-    """Half the width of the conformal interval: `factor` times a row's expected error."""
-
-    expected_error: Trees = tag(1)
-    # The least that an expected error counts as.
-    floor: float = tag(2)
-    factor: float = tag(3)
-
-    def half_widths(self, encoded: Floats) -> Floats:
-        return self.factor * np.maximum(self._evaluator.predict(encoded)[:, 0], self.floor)
-
-    @cached_property
-    def _evaluator(self) -> TreeEvaluator:
-        return TreeEvaluator([self.expected_error])
 
 
 @dataclass(frozen=True)
@@ -65,6 +47,21 @@ class Ensemble:
     @property
     def families(self) -> list[str]:
         return [member.family for member in self.learners.members]
+
+    def largest_effect(self, name: str) -> float:
+        """A bound on how far this monotone input can move any prediction, in the label's units."""
+        encoding = self.learners.encoding
+        column = np.searchsorted(encoding.groups, encoding.inputs.index(name))
+        parts, curves = self.learners.monotone_parts, []
+        for part in parts:
+            curves += [curve for curve in part.curves if curve.column == column]
+            curves += [
+                each.effect
+                for each in part.interactions
+                if column in (each.effect.column, each.gate.column)
+            ]
+        mean_range = float(np.sum([np.ptp(curve.values) for curve in curves])) / len(parts)
+        return self.label_scale * self.network.steepest_slope * mean_range
 
     def estimate(self, table: pa.Table, explain: bool = False) -> Estimates:
         """Everything about each row. Without `explain` the reasons have no columns."""

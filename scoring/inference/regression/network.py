@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from scoring.inference.arrays import NO_CREDITS, Floats, Singles, by_column
 from scoring.inference.compiled import kernel
+from scoring.inference.curve import Curve, Curves
 from scoring.inference.regression.blocks import (
     BLOCK_ROWS,
     ZERO,
@@ -39,13 +40,23 @@ class Network:
     # For each layer, shaped (outputs, inputs) and (outputs,).
     weights: tuple[Singles, ...] = tag(1)
     biases: tuple[Singles, ...] = tag(2)
+    # The first layer takes these curves in place of their columns. Each is 0 at 0.
+    embeddings: tuple[Curve, ...] = tag(3, if_absent=())
 
     @property
     def baseline(self) -> float:
         return float(self._reference[-1])
 
     def evaluate(self, matrix: Floats, credits: Floats = NO_CREDITS, share: float = 1) -> Floats:
-        return _evaluate(self._layers, self._reference, by_column(matrix), credits, float(share))
+        columns = by_column(matrix)
+        if self.embeddings:
+            columns = columns.copy()
+            columns[self._embeddings.columns] = self._embeddings.evaluate(matrix)
+        return _evaluate(self._layers, self._reference, columns, credits, float(share))
+
+    @cached_property
+    def _embeddings(self) -> Curves:
+        return Curves.of(self.embeddings)
 
     @cached_property
     def _layers(self) -> _Layers:

@@ -28,6 +28,11 @@ class ResidualNetwork:
         activity = np.tanh(_product(self.hidden, means) + self.hidden_biases)
         return _product(self.direct, means) + _product(self.output, activity) + self.output_biases
 
+    @property
+    def steepest_slope(self) -> float:
+        """A bound on how fast the mean output rises when all the inputs rise together."""
+        return float((self.direct + self.output @ self.hidden).sum(axis=1).mean())
+
     def linear_form(self, means: Floats) -> tuple[Floats, float]:
         """A linear approximation of the mean output over these rows: slopes, and an intercept."""
         steepness = 1 - np.tanh(self.hidden @ means + self.hidden_biases) ** 2

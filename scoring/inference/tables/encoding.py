@@ -32,14 +32,22 @@ BATCH_CELLS = 1 << 19
 @stored("column-encoding", eq=True)
 class ColumnEncoding:
     name: str = tag(1)
-    # The texts seen in training, the most frequent first; None for a number.
+    # The texts seen in training, those with an indicator first; None for a number.
     categories: tuple[str, ...] | None = tag(2)
-    # Columns of the matrix: one for a number, one for each of the first categories of a text.
+    # Columns of the matrix: one for a number, one for each of the first categories of a text, and
+    # then one for its effects if it has any.
     width: int = tag(3)
+    # For a text with many values: a number for each category.
+    effects: tuple[float, ...] = tag(4, default=(), if_absent=())
 
     @cached_property
     def numbering(self) -> Categories:
         return Categories(self.categories or ())
+
+    @cached_property
+    def effect_of_code(self) -> Floats:
+        """The last two are for the negative codes, of missing and unseen values."""
+        return np.array([*self.effects, 0.0, 0.0])
 
 
 @stored("table-encoding", eq=True)
@@ -47,7 +55,8 @@ class TableEncoding:
     """Numbers stay as they are, and text becomes 0/1 indicators of its most frequent values.
 
     A rarer value that training saw has all its indicators at 0. A missing value, or one that
-    training never saw, has them all at NaN.
+    training never saw, has them all at NaN. A text with many values may also have a column of
+    their effects, which is 0 for a missing or unseen value.
     """
 
     columns: tuple[ColumnEncoding, ...] = tag(1)
@@ -74,8 +83,14 @@ class TableEncoding:
 
     @cached_property
     def is_indicator(self) -> NDArray[np.bool_]:
-        """For each column of the matrix, whether it stands for a category."""
+        """For each column of the matrix, whether it comes from a text."""
         return np.array([c.categories is not None for c in self.columns], np.bool_)[self.groups]
+
+    @cached_property
+    def effect_columns(self) -> NDArray[np.intp]:
+        """The columns of the matrix that hold effects."""
+        ends = np.cumsum([column.width for column in self.columns], dtype=np.intp)
+        return ends[[bool(column.effects) for column in self.columns]] - 1
 
     def transform(self, table: pa.Table) -> Floats:
         """The matrix, in column-major order. Inputs are found by name."""
@@ -98,24 +113,35 @@ class TableEncoding:
         }
 
     def _values(self, table: pa.Table) -> Floats:
-        """Shaped (inputs, rows): the numbers, and the codes of the categories."""
-        values = np.empty((len(self.columns), table.num_rows))
-        for column, line in zip(self.columns, values, strict=True):
+        """A line for each input, of numbers or codes of categories. Then the lines of effects."""
+        values = np.empty((len(self.columns) + len(self.effect_columns), table.num_rows))
+        effect_lines = iter(values[len(self.columns) :])
+        for column, line in zip(self.columns, values, strict=False):
             if column.categories is None:
                 np.clip(as_numbers(table[column.name]), -LARGEST_NUMBER, LARGEST_NUMBER, out=line)
             else:
-                line[:] = column.numbering.codes(table[column.name])
+                line[:] = codes = column.numbering.codes(table[column.name])
+                if column.effects:
+                    next(effect_lines)[:] = column.effect_of_code[codes]
         return values
 
     def _expand(self, values: Floats, start: int, stop: int) -> Floats:
         columns = np.empty((len(self.groups), stop - start))
-        _fill(values, start, self.groups, self._indicated, columns)
+        _fill(values, start, self._lines, self._indicated, columns)
         return columns.T
+
+    @cached_property
+    def _lines(self) -> NDArray[np.intp]:
+        """For each column of the matrix, the line of `_values` that it is made from."""
+        lines = self.groups.copy()
+        lines[self.effect_columns] = len(self.columns) + np.arange(len(self.effect_columns))
+        return lines
 
     @cached_property
     def _indicated(self) -> NDArray[np.intp]:
         """For each column of the matrix, the code that it indicates, or -1 if it is a number."""
         codes = np.arange(len(self.groups)) - np.searchsorted(self.groups, self.groups)
+        codes[self.effect_columns] = -1
         return np.where(self.is_indicator, codes, -1)
 
 
@@ -123,12 +149,12 @@ class TableEncoding:
 def _fill(
     values: Floats,
     start: int,
-    groups: NDArray[np.intp],
+    lines: NDArray[np.intp],
     indicated: NDArray[np.intp],
     columns: Floats,
 ) -> None:
     for column, code in enumerate(indicated):
-        given = values[groups[column]][start:]
+        given = values[lines[column]][start:]
         for row in range(columns.shape[1]):
             indicator = np.nan if given[row] < 0 else np.float64(given[row] == code)
             columns[column, row] = given[row] if code < 0 else indicator

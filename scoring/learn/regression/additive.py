@@ -1,7 +1,7 @@
 """Ridge regression on piecewise-linear curves, some of which may only rise or only fall."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import cholesky, solve, solve_triangular
@@ -10,7 +10,7 @@ from scipy.special import ndtr
 
 from scoring.inference.arrays import Floats
 from scoring.inference.curve import Curve, Curves
-from scoring.inference.regression.additive import Additive
+from scoring.inference.regression.additive import Additive, Interaction
 from scoring.learn.regression.labels import Labels
 
 MAX_INNER_KNOTS = 8
@@ -69,9 +69,17 @@ def varying_columns(matrix: Floats) -> list[int]:
 
 
 def fit_additive(
-    matrix: Floats, labels: Labels, penalty: float, directions: Mapping[int, int]
+    matrix: Floats,
+    labels: Labels,
+    penalty: float,
+    directions: Mapping[int, int],
+    candidates: Sequence[tuple[Interaction, float]] = (),
 ) -> Additive:
-    """`directions` gives, by column, 1 for a curve that never falls and -1 for the opposite."""
+    """`directions` gives, by column, 1 for a curve that never falls and -1 for the opposite.
+
+    Each of the `candidates` is multiplied by a coefficient of 0 or more, which is penalised at the
+    price that comes with it, as in the lasso.
+    """
     columns = varying_columns(matrix)
     if not columns:
         return Additive(float(labels.mean(labels.values)), ())
@@ -81,6 +89,7 @@ def fit_additive(
         for column in columns
     ]
     signs = [[directions.get(term.column, 0)] * len(term.shapes) + [0] for term in terms]
+    signs.append([1] * len(candidates))
     sizes = [len(of_column) for of_column in signs]
 
     # The last row of the design holds the labels, so one product gives both sides of the equations.
@@ -88,20 +97,31 @@ def fit_additive(
     for start in range(0, len(matrix), BATCH_ROWS):
         rows = slice(start, start + BATCH_ROWS)
         batch = np.asfortranarray(matrix[rows])
-        design = np.vstack([*(term.design(batch) for term in terms), labels.values[rows]])
+        gated = [Additive(0.0, (), (each,)).evaluate(batch) for each, _ in candidates]
+        design = np.vstack([*(term.design(batch) for term in terms), *gated, labels.values[rows]])
         sums += design @ labels.weights[rows]
         design *= np.sqrt(labels.weights[rows])
         products += design @ design.T
     products -= np.outer(sums, sums) / labels.weights.sum()
-    gram = products[:-1, :-1] + penalty * np.eye(sum(sizes))
-    coefficients = _solve_with_signs(gram, products[:-1, -1], np.concatenate(signs))
+    # An interaction has its price, so its ridge only keeps the equations solvable.
+    ridges = np.r_[np.full(sum(sizes[:-1]), penalty), np.full(len(candidates), penalty / 1_000)]
+    prices = np.r_[np.zeros(sum(sizes[:-1])), [price for _, price in candidates]]
+    coefficients = _solve_with_signs(
+        products[:-1, :-1] + np.diag(ridges), products[:-1, -1] - prices, np.concatenate(signs)
+    )
 
+    *of_columns, of_candidates = np.split(coefficients, np.cumsum(sizes[:-1]))
     curves = tuple(
         term.curve(of_column, directions.get(term.column, 0))
-        for term, of_column in zip(terms, np.split(coefficients, np.cumsum(sizes)), strict=False)
+        for term, of_column in zip(terms, of_columns, strict=True)
     )
-    effects = Additive(0.0, curves).evaluate(matrix)
-    return Additive(float(labels.mean(labels.values - effects)), curves)
+    interactions = tuple(
+        replace(each, effect=each.effect.times(factor))
+        for (each, _), factor in zip(candidates, of_candidates, strict=True)
+        if factor
+    )
+    fit = Additive(0.0, curves, interactions)
+    return replace(fit, baseline=float(labels.mean(labels.values - fit.evaluate(matrix))))
 
 
 def _solve_with_signs(gram: Floats, moments: Floats, signs: Floats) -> Floats:

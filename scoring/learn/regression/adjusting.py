@@ -20,15 +20,16 @@ from scoring.inference.regression.learners import BaseLearners, Member
 from scoring.inference.regression.views import Views
 from scoring.inference.tables.encoding import BATCH_ROWS, TableEncoding
 from scoring.learn.regression import budget
+from scoring.learn.regression.categories import fit_effects, plan_encoding
 from scoring.learn.regression.conformal import fit_spread
 from scoring.learn.regression.family import Family, Parameters
 from scoring.learn.regression.labels import Labels, Sampler
+from scoring.learn.regression.monotone import fit_monotone_part
 from scoring.learn.regression.residual_network import fit_residual_network
 from scoring.learn.regression.search import Standing, rank_families, tune
 from scoring.learn.regression.subsets import (
     Cut,
     Subsets,
-    fit_monotone_parts,
     without_columns,
 )
 from scoring.learn.regression.views import fit_views
@@ -43,6 +44,7 @@ class Settings:
     # By input: 1 if the prediction must never fall when it rises, and -1 for the opposite.
     monotone: Mapping[str, int]
     monotone_network: bool
+    steadiness: float
     seconds: float
     seed: int
     n_jobs: int | None
@@ -77,13 +79,23 @@ class Adjusting:
             self.cut = Cut.draw(
                 smallest_sample, settings.subset_kind, settings.subset_count, settings.seed
             )
-            self._encoding = TableEncoding.fit(table)
+            self._encoding = plan_encoding(table)
             self._mean = float(labels.mean(labels.values))
             self._scale = deviation(labels.values, labels.weights) or 1.0
         self._directions = _column_directions(self._encoding, settings.monotone)
+        with_effects, self._effects = fit_effects(
+            self._encoding,
+            table,
+            self._standard(labels),
+            replace(self.cut, kind="folds").outside(labels.keys),
+            self._sampler.rows(budget.MAX_SEARCH_ROWS),
+        )
+        if not earlier:
+            self._encoding = with_effects
 
     def rank(self, candidates: Sequence[Family], progress: Progress) -> list[Standing]:
-        standings = rank_families(self._search_subsets(candidates), candidates, progress)
+        subsets = self._search_subsets(candidates)
+        standings = rank_families(subsets, candidates, self._charges(candidates), progress)
         return [replace(standing, rmse=standing.rmse * self._scale) for standing in standings]
 
     def tune(self, family: Family, candidates: Sequence[Family], progress: Progress) -> Parameters:
@@ -103,7 +115,8 @@ class Adjusting:
         only: Collection[str] | None = None,
     ) -> Ensemble:
         """Fit the learners, or `only` those named, and then the network and the intervals."""
-        subsets = self._sample(len(self.training_rows([family for family, _ in plan])))
+        families = [family for family, _ in plan]
+        subsets = self._sample(len(self.training_rows(families)))
         members = []
         for place, (family, parameters) in enumerate(plan):
             forms = dict(
@@ -123,10 +136,15 @@ class Adjusting:
         rows, predictions = out_of_fold(learners, subsets.encoded, subsets.outside)
         labels, seed = subsets.labels[rows], self._settings.seed
         progress(0.93)
-        network = fit_residual_network(predictions, labels, self._settings.monotone_network, seed)
+        monotone, charges = self._settings.monotone_network, self._charges(families)
+        network = fit_residual_network(predictions, labels, monotone, seed, charges)
         progress(0.97)
         errors = labels.less(network.corrected(predictions).mean(axis=0))
-        spread = fit_spread(subsets.encoded[rows], errors, seed)
+
+        def predict(encoded: Floats) -> Floats:
+            return network.corrected(learners.evaluate(encoded).mean(axis=1)).mean(axis=0)
+
+        spread = fit_spread(subsets.encoded[rows], self._encoding.groups, errors, predict, seed)
         progress(1)
         weights, intercept = network.linear_form(predictions)
         return Ensemble(learners, network, spread, self._mean, self._scale, weights, intercept)
@@ -135,19 +153,26 @@ class Adjusting:
     def _views(self) -> Views:
         if self._earlier:
             return self._earlier.learners.views
-        rows, labels = self._draw(budget.MAX_SEARCH_ROWS)
-        free = without_columns(self._encoding.transform(self._table.take(rows)), self._directions)
-        return fit_views(self._encoding, free, labels)
+        encoded, labels = self._draw(budget.MAX_SEARCH_ROWS)
+        return fit_views(self._encoding, without_columns(encoded, self._directions), labels)
+
+    def _charges(self, families: Sequence[Family]) -> Floats:
+        return np.array([self._settings.steadiness * each.unsteadiness**2 for each in families])
 
     def _search_subsets(self, candidates: Sequence[Family]) -> Subsets:
         seconds = self._settings.seconds
         limit = budget.search_rows(seconds, candidates, self._views, self.cut.subsets)
         return self._sample(len(self._sampler.rows(limit)))
 
-    def _draw(self, size: int) -> tuple[NDArray[np.intp], Labels]:
-        """A sample's rows, and their labels in standard units."""
+    def _draw(self, size: int) -> tuple[Floats, Labels]:
+        """A sample's encoded rows, with out-of-fold effects, and its labels in standard units."""
         rows, labels = self._sampler.draw(size)
-        return rows, replace(labels, values=(labels.values - self._mean) / self._scale)
+        encoded = self._encoding.transform(self._table.take(rows))
+        encoded[:, self._encoding.effect_columns] = self._effects[rows]
+        return encoded, self._standard(labels)
+
+    def _standard(self, labels: Labels) -> Labels:
+        return replace(labels, values=(labels.values - self._mean) / self._scale)
 
     def _sample(self, size: int) -> Subsets:
         """The subsets of a sample of `size` rows.
@@ -156,13 +181,15 @@ class Adjusting:
         it fitted are then not fitted again.
         """
         if size not in self._subsets:
-            (rows, labels), settings = self._draw(size), self._settings
-            encoded = self._encoding.transform(self._table.take(rows))
+            (encoded, labels), settings = self._draw(size), self._settings
             outside = self.cut.outside(labels.keys)
             parts: tuple[Additive, ...] = (
                 self._earlier.learners.monotone_parts
                 if self._earlier
-                else fit_monotone_parts(encoded, labels, outside, self._directions)
+                else tuple(
+                    fit_monotone_part(encoded[~out], labels[~out], self._directions)
+                    for out in outside
+                )
             )
             subsets = Subsets(
                 encoded,

@@ -9,6 +9,7 @@ from scoring.errors import ScoringError
 from scoring.learn.regression import smooth_learners as smooth
 from scoring.learn.regression import tree_learners as trees
 from scoring.learn.regression.family import Family
+from scoring.learn.regression.network import fit_network
 
 PAPER_FAMILIES = ("catboost", "lightgbm", "xgboost")
 
@@ -21,7 +22,13 @@ FAMILIES = {
     family.name: family
     for family in (
         Family(
-            "catboost", trees.fit_catboost, "plain", {"depth": _DEPTHS}, row_cost=150, cell_cost=8
+            "catboost",
+            trees.fit_catboost,
+            "plain",
+            {"depth": _DEPTHS},
+            row_cost=150,
+            cell_cost=8,
+            unsteadiness=3,
         ),
         Family(
             "lightgbm",
@@ -30,6 +37,7 @@ FAMILIES = {
             {"leaves": _LEAVES, "leaf_rows": _LEAF_ROWS},
             row_cost=80,
             cell_cost=3,
+            unsteadiness=1.5,
         ),
         Family(
             "xgboost",
@@ -46,6 +54,7 @@ FAMILIES = {
             {"leaves": _LEAVES},
             row_cost=80,
             cell_cost=1,
+            unsteadiness=6,
         ),
         Family(
             "random_forest",
@@ -54,6 +63,7 @@ FAMILIES = {
             {"leaf_rows": _FOREST_LEAF_ROWS},
             row_cost=60,
             cell_cost=4,
+            unsteadiness=7,
         ),
         Family(
             "extra_trees",
@@ -62,10 +72,11 @@ FAMILIES = {
             {"leaf_rows": (1, 2, 4, 7, 12)},
             row_cost=80,
             cell_cost=0.6,
+            unsteadiness=5,
         ),
         Family(
             "network",
-            smooth.fit_network,
+            fit_network,
             "smooth",
             {"penalty": (0.003, 0.015, 0.06, 0.2, 0.5, 1.2, 3)},
             row_cost=150,
@@ -78,6 +89,7 @@ FAMILIES = {
             {"penalty": (0.001, 0.005, 0.03, 0.15, 0.4, 1, 3)},
             row_cost=20,
             cell_cost=0.3,
+            unsteadiness=0.3,
         ),
         Family(
             "spline_ridge",
@@ -86,6 +98,7 @@ FAMILIES = {
             {"penalty": (0.03, 0.3, 2, 10, 30, 100, 300)},
             row_cost=5,
             cell_cost=0.5,
+            unsteadiness=0.3,
         ),
     )
 }

@@ -56,6 +56,8 @@ class Family:
     # cell of its matrix.
     row_cost: float
     cell_cost: float
+    # Roughly how far its predictions move when one label is added, where XGBoost's move by 1.
+    unsteadiness: float = 1
 
     @property
     def defaults(self) -> Parameters:

@@ -9,7 +9,7 @@ import numpy as np
 from scoring.inference.arrays import Floats
 from scoring.learn.regression.family import Family, Parameters
 from scoring.learn.regression.labels import Labels
-from scoring.learn.regression.residual_network import blend_weights
+from scoring.learn.regression.residual_network import blend_charge, blend_weights
 from scoring.learn.regression.subsets import Subsets
 
 # Families, and the points of a grid, are compared on as many subsets as it takes to leave out this
@@ -43,9 +43,15 @@ def ranking_subsets(rows: int, subsets: int) -> int:
 
 
 def rank_families(
-    subsets: Subsets, candidates: Sequence[Family], progress: Callable[[float], None]
+    subsets: Subsets,
+    candidates: Sequence[Family],
+    charges: Floats,
+    progress: Callable[[float], None],
 ) -> list[Standing]:
-    """Best first. The chosen families are those that blend best, which need not be the top ones."""
+    """Best first. The chosen families are those that blend best, which need not be the top ones.
+
+    `charges` has one for each candidate, as `blend_charge` takes them.
+    """
     used = ranking_subsets(len(subsets.labels), len(subsets.outside))
     trials = subsets.fit(
         [(family, family.defaults, subset) for family in candidates for subset in range(used)],
@@ -56,7 +62,7 @@ def rank_families(
     costs = np.array([np.mean([trial.scoring_cost for trial in own]) for own in by_family])
     labels = subsets.labels_outside(used)
     predictions = labels.values - errors
-    chosen = _choose(predictions, labels, costs * len(subsets.outside))
+    chosen = _choose(predictions, labels, costs * len(subsets.outside), charges)
     standings = [
         Standing(family.name, labels.rmse(predictions[place]), place in chosen)
         for place, family in enumerate(candidates)
@@ -64,13 +70,14 @@ def rank_families(
     return sorted(standings, key=lambda standing: standing.rmse)
 
 
-def _choose(predictions: Floats, labels: Labels, costs: Floats) -> tuple[int, ...]:
+def _choose(predictions: Floats, labels: Labels, costs: Floats, charges: Floats) -> tuple[int, ...]:
     def loss(chosen: tuple[int, ...]) -> float:
         places = list(chosen)
-        weights, bias = blend_weights(predictions[places], labels)
+        weights, bias = blend_weights(predictions[places], labels, charges[places])
         cost = costs[places].sum()
         cost += SURCHARGE * max(0, cost - USUAL_MICROSECONDS)
         price = LEAST_GAIN * len(places) + GAIN_PER_MICROSECOND * cost
+        price += blend_charge(weights, charges[places]) / 2
         return labels.rmse(weights @ predictions[places] + bias) * (1 + price)
 
     sizes = range(min(LEAST_FAMILIES, len(costs)), MAX_FAMILIES + 1)

@@ -3,22 +3,13 @@
 import numpy as np
 from scipy.linalg import solve
 from scipy.spatial.distance import cdist
-from sklearn.neural_network import MLPRegressor
 
 from scoring.inference.arrays import Floats
 from scoring.inference.regression.additive import Additive
 from scoring.inference.regression.kernel_sum import KernelSum
-from scoring.inference.regression.network import Network
 from scoring.learn.regression.additive import fit_additive
 from scoring.learn.regression.family import LearnerFit, Trial
 from scoring.learn.regression.labels import lots
-
-LAYERS = (48, 32)
-MAX_EPOCHS = 150
-PATIENCE = 10
-# An epoch over more rows than this takes a random draw of them.
-EPOCH_ROWS = 16_384
-AVERAGING_RATE = 0.2
 
 CENTRES = 300
 RELEVANCE_ROWS = 600
@@ -28,41 +19,6 @@ BATCH_ROWS = 8_192
 def fit_spline_ridge(task: LearnerFit, penalty: float) -> Trial:
     form = fit_additive(task.X, task.labels, penalty, {})
     return _trial(form, task, 0.003 * len(form.curves))
-
-
-def fit_network(task: LearnerFit, penalty: float) -> Trial:
-    """Keeps a running average of the weights, which is steadier than any one epoch's."""
-    random = np.random.RandomState(task.seed)
-    X, y = task.X.astype(np.float32), task.y.astype(np.float32)
-    weights = task.labels.weights.astype(np.float32)
-    batch_size = min(len(y), 128 if len(y) < 2_000 else 256)
-    model = MLPRegressor(
-        hidden_layer_sizes=LAYERS,
-        alpha=penalty * batch_size / 128,
-        batch_size=batch_size,
-        learning_rate_init=0.005,
-        shuffle=False,
-        random_state=random,
-    )
-    average: list[np.ndarray] = []
-    best_error, best_epoch = np.inf, 0
-    for epoch in range(MAX_EPOCHS):
-        # Whole batches only: a last one of a few rows would be penalised many times as hard.
-        rows = random.permutation(len(y))[: min(len(y) // batch_size * batch_size, EPOCH_ROWS)]
-        model.partial_fit(X[rows], y[rows], weights[rows])
-        latest = [layer.T for layer in model.coefs_] + model.intercepts_
-        rate = max(AVERAGING_RATE, 1 / (epoch + 1))
-        average = [
-            np.ascontiguousarray((1 - rate) * old + rate * new)
-            for old, new in zip(average or latest, latest, strict=True)
-        ]
-        network = Network(tuple(average[: len(LAYERS) + 1]), tuple(average[len(LAYERS) + 1 :]))
-        error = task.labels_outside.rmse(network.evaluate(task.X_outside))
-        if error < best_error * 0.9999:
-            best, best_error, best_epoch = network, error, epoch
-        elif epoch > 1.2 * best_epoch + PATIENCE:
-            break
-    return _trial(best, task, sum(layer.size for layer in best.weights) / 20_000)
 
 
 def fit_kernel_ridge(task: LearnerFit, penalty: float) -> Trial:
@@ -107,5 +63,5 @@ def _nearness(rows: Floats, centres: Floats, softness: float) -> Floats:
     return 1 / (1 + np.sqrt(cdist(rows, centres, "sqeuclidean") + softness))
 
 
-def _trial(form: Additive | Network | KernelSum, task: LearnerFit, scoring_cost: float) -> Trial:
+def _trial(form: Additive | KernelSum, task: LearnerFit, scoring_cost: float) -> Trial:
     return Trial(form.evaluate(task.X_outside), scoring_cost, lambda: form)

@@ -10,16 +10,14 @@ from joblib import Parallel, delayed
 from numpy.typing import NDArray
 
 from scoring.inference.arrays import Floats
-from scoring.inference.evaluator.trees import constant_trees
 from scoring.inference.regression.additive import Additive
 from scoring.inference.regression.views import View, Views
-from scoring.learn.regression.additive import fit_additive, varying_columns
+from scoring.learn.regression.additive import varying_columns
 from scoring.learn.regression.family import Family, LearnerFit, Parameters, Trial
 from scoring.learn.regression.labels import Keys, Labels, lots
 
 # The share of the rows that a sampled subset leaves out, which is the same as for a bootstrap.
 SAMPLED_OUTSIDE = np.exp(-1)
-MONOTONE_PENALTY = 10.0
 
 
 @dataclass(frozen=True)
@@ -57,21 +55,6 @@ def without_columns(encoded: Floats, directions: Mapping[int, int]) -> Floats:
     blanked = encoded.copy(order="F")
     blanked[:, list(directions)] = 0
     return blanked
-
-
-def fit_monotone_parts(
-    encoded: Floats, labels: Labels, outside: NDArray[np.bool_], directions: Mapping[int, int]
-) -> tuple[Additive, ...]:
-    """For each subset, the monotone columns' curves from an additive fit of all the columns."""
-    if not directions:
-        return (Additive(0.0, ()),) * len(outside)
-    fits = [
-        fit_additive(encoded[~out], labels[~out], MONOTONE_PENALTY, directions) for out in outside
-    ]
-    return tuple(
-        Additive(0.0, tuple(curve for curve in fit.curves if curve.column in directions))
-        for fit in fits
-    )
 
 
 @dataclass
@@ -140,5 +123,5 @@ class Subsets:
         # Some libraries refuse data in which nothing varies.
         if np.ptp(task.y) < 1e-5 or not varying_columns(task.X):
             mean = float(task.labels.mean(task.y))
-            return Trial(np.full(outside.sum(), mean), 0.0, lambda: constant_trees(1, mean))
+            return Trial(np.full(outside.sum(), mean), 0.0, lambda: Additive(mean, ()))
         return family.fit(task, **parameters)

@@ -39,7 +39,8 @@ class TenrepNNRegressor(RegressorMixin, BaseEstimator):
     corrected learners, and comes with a 90% conformal interval.
 
     `X` may be an array, a DataFrame or an Arrow table, with text, dates and missing values. A text
-    column becomes indicators of its 32 commonest values.
+    column becomes an indicator for each value. With over 32 values it stands for their effects on
+    the label, which are estimated out of fold.
 
     Parameters
     ----------
@@ -62,6 +63,10 @@ class TenrepNNRegressor(RegressorMixin, BaseEstimator):
     monotone : mapping of str to int, default=None
         By the name of a numeric column: 1 if the prediction must never fall when it rises, and -1
         if it must never rise. The columns of an array are named x0, x1 and so on.
+    steadiness : float, default=0.0
+        How much accuracy to give up so that one more label moves the predictions less. Families
+        whose learners jitter, such as forests, are then chosen less and weigh less. At 0.05, an
+        XGBoost alone must have 5% less squared error than a family that does not jitter at all.
     time_budget : float, default=300.0
         CPU seconds for the fit. If an estimate from the table's size exceeds them, only a sample of
         the rows is used. No clock is read, so a busy machine gives the same model.
@@ -119,6 +124,7 @@ class TenrepNNRegressor(RegressorMixin, BaseEstimator):
         n_subsets: int = 5,
         subsets: str = "folds",
         monotone: Mapping[str, int] | None = None,
+        steadiness: float = 0.0,
         time_budget: float = 300.0,
         random_state: int | np.random.RandomState | None = 0,
         n_jobs: int | None = None,
@@ -129,6 +135,7 @@ class TenrepNNRegressor(RegressorMixin, BaseEstimator):
         self.n_subsets = n_subsets
         self.subsets = subsets
         self.monotone = monotone
+        self.steadiness = steadiness
         self.time_budget = time_budget
         self.random_state = random_state
         self.n_jobs = n_jobs
@@ -263,6 +270,7 @@ class TenrepNNRegressor(RegressorMixin, BaseEstimator):
         if self.subsets not in ("folds", "sampling"):
             raise ScoringError(f'subsets is {self.subsets!r}. Give "folds" or "sampling".')
         check_scalar(self.n_subsets, "n_subsets", Integral, min_val=2, max_val=MAX_SUBSETS)
+        check_scalar(self.steadiness, "steadiness", Real, min_val=0, max_val=1)
         check_scalar(self.time_budget, "time_budget", Real, min_val=1)
         table, labels = read_training_table(self, X, y, min_rows=2 * self.n_subsets)
         settings = Settings(
@@ -270,6 +278,7 @@ class TenrepNNRegressor(RegressorMixin, BaseEstimator):
             subset_count=self.n_subsets,
             monotone=self.monotone or {},
             monotone_network=self.method == "default" or any((self.monotone or {}).values()),
+            steadiness=self.steadiness,
             seconds=self.time_budget,
             seed=check_random_state(self.random_state).randint(2**31),
             n_jobs=self.n_jobs,
