@@ -17,6 +17,8 @@ from scoring.db.metadata import PRIVATE
 from scoring.db.records import SubjectTables
 from scoring.db.tasks import LeaseLost, Task
 
+# The column that names the standing rules which a record meets, if its subject has any.
+RULES_MET = "rules_met"
 _CHUNK = sa.text("""
     SELECT t.after_key, t.last_key, t.keys, t.planned_revision, t.is_first, p.takes, p.aged_before,
         p.generation, (
@@ -68,7 +70,7 @@ def find(connection: sa.Connection, task: Task) -> Chunk:
 
 
 def read(
-    connection: sa.Connection, tables: SubjectTables, chunk: Chunk
+    connection: sa.Connection, tables: SubjectTables, task: Task, chunk: Chunk
 ) -> AbstractContextManager[pa.RecordBatchReader]:
     """The records in batches, which stay readable after the transaction, and are in no order."""
     # A bitmap scan reads each page once, in whatever order the records were loaded.
@@ -77,11 +79,15 @@ def read(
     unused = {"is_current", "label_revision", *tables.not_features, *tables.unversioned}
     unused.remove(tables.key)
     columns = connection.exec_driver_sql(f"TABLE {PRIVATE}.{tables.name}_inputs LIMIT 0").keys()
+    selected: list[sql.Composable] = [sql.Identifier(c) for c in columns if c not in unused]
+    statement = sa.text(f"SELECT {PRIVATE}.{tables.name}_rules_met(:task)")
+    if rules_met := connection.scalar(statement, task.fence):
+        selected.append(sql.SQL(f"{rules_met.replace('%', '%%')} AS {RULES_MET}"))
     query = sql.SQL(
-        f"SELECT {{columns}} FROM {{inputs}} WHERE is_current AND {_CONDITIONS[chunk.takes]}"
+        f"SELECT {{columns}} FROM {{inputs}} f WHERE is_current AND {_CONDITIONS[chunk.takes]}"
     )
     names = {
-        "columns": sql.SQL(", ").join(sql.Identifier(c) for c in columns if c not in unused),
+        "columns": sql.SQL(", ").join(selected),
         "inputs": sql.Identifier(PRIVATE, f"{tables.name}_inputs"),
         "rows": sql.Identifier(PRIVATE, f"{tables.name}_rows"),
         "key": sql.Identifier(tables.key),
@@ -108,6 +114,9 @@ def finish(
         rows = _in_key_order(pa.concat_tables(results, promote_options="default"), tables.key)
         rows = rows.append_column("generation", pa.repeat(chunk.generation, scored))
         rows = rows.append_column("job_id", pa.repeat(task.job_id, scored))
+        if RULES_MET in rows.column_names:
+            rule_sets = _rule_sets(connection, tables, rows[RULES_MET])
+            rows = rows.drop_columns(RULES_MET).append_column("rule_set", rule_sets)
         if chunk.is_first:
             rows = rows.append_column("feed_position", pa.array(np.arange(scored)))
         write_table(connection, tables.results, rows, chunk.partition)
@@ -115,6 +124,15 @@ def finish(
         sa.text("SELECT scoring_private.finish_chunk(:task, :attempt, :scored, :counts)"),
         task.fence | {"scored": scored, "counts": json.dumps(counts)},
     )
+
+
+def _rule_sets(
+    connection: sa.Connection, tables: SubjectTables, rules_met: pa.ChunkedArray
+) -> pa.Array:
+    encoded = rules_met.combine_chunks().dictionary_encode()
+    statement = sa.text(f"SELECT {PRIVATE}.{tables.name}_rule_sets(:rules_met)")
+    set_ids = connection.scalar(statement, {"rules_met": encoded.dictionary.to_pylist()})
+    return pa.array(set_ids, pa.int32()).take(encoded.indices)
 
 
 def _in_key_order(rows: pa.Table, key: str) -> pa.Table:

@@ -1,7 +1,10 @@
 """Installing and upgrading the schema."""
 
 import io
+import logging
 from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
 
 import sqlalchemy as sa
 from alembic import command
@@ -35,6 +38,7 @@ def upgrade(url: str) -> None:
     engine = open_engine(url, "migrate")
     try:
         with engine.begin() as connection:
+            _pass_on_warnings(connection)
             config = _config()
             config.attributes["connection"] = connection
             command.upgrade(config, "head")
@@ -51,6 +55,12 @@ def upgrade(url: str) -> None:
         raise ScoringError(advice.format(cause=cause(error).rstrip("."))) from None
     finally:
         engine.dispose()
+
+
+def _pass_on_warnings(connection: sa.Connection) -> None:
+    connection.exec_driver_sql("SET LOCAL client_min_messages = warning")
+    session: Any = connection.connection.driver_connection
+    session.notices = SimpleNamespace(append=logging.getLogger(__name__).warning)
 
 
 def convert_stored_models(connection: sa.Connection) -> None:

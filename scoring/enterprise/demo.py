@@ -6,7 +6,8 @@ from scoring.subjects.demo import Demo, DemoData, DemoTable
 
 _BY_GRADE = """
     SELECT coalesce(grade, 'not rated'), count(*), round(avg(score)::numeric, 1)
-    FROM scoring.enterprise_grades GROUP BY grade, grade_rank ORDER BY grade_rank
+    FROM scoring.enterprise_grades WHERE NOT is_excluded
+    GROUP BY grade, grade_rank ORDER BY grade_rank
 """
 _LOWEST = """
     SELECT name, round(score::numeric, 1), round(score_low) || ' to ' || round(score_high), grade, (

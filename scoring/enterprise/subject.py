@@ -94,6 +94,8 @@ class Enterprise(Subject):
     def declare_tables(self) -> SubjectTables:
         import_module("scoring.enterprise.inspection_tables")
         import_module("scoring.enterprise.registers")
+        import_module("scoring.enterprise.rule_tables")
+        import_module("scoring.enterprise.key_tables")
         return self.tables
 
     def read_labelled(self, connection: sa.Connection, *, current_values: bool) -> pa.Table:

@@ -135,6 +135,10 @@ TABLES = declare_subject(
 )
 # The fingerprint of each event that counted, eight big-endian bytes each.
 TABLES.results.append_column(sa.Column("counted_events", sa.LargeBinary))
+# The standing rules that its facts met, in `rule_sets`.
+TABLES.results.append_column(sa.Column("rule_set", sa.Integer))
+# The score by which it is graded, if the margin keeps it in its former grade.
+TABLES.results.append_column(sa.Column("kept_score", sa.Double))
 
 sa.Table(
     "exchange_rates",
@@ -170,6 +174,8 @@ sa.Table(
     # The scale's grades at the time, and a score that stands for this grade on any other scale.
     required("scale_grades", ARRAY(sa.Text)),
     required("anchor_score", sa.Double),
+    # The firm's score at the time, or else its first one.
+    sa.Column("granted_score", sa.Double),
     required("reason", sa.Text),
     required("author", sa.Text),
     required("created_at", INSTANT, default=NOW),

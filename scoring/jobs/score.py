@@ -37,7 +37,7 @@ def _score(work: Work) -> None:
         with tasks.transaction(work.engine, task) as connection:
             model = _pinned_model(connection, work)
             chunk = chunks.find(connection, task)
-            batches = spool.enter_context(chunks.read(connection, tables, chunk))
+            batches = spool.enter_context(chunks.read(connection, tables, task, chunk))
         # Wide records make several batches, and records deleted since the plan may leave none.
         for batch in filter(len, batches):
             records = pa.table(batch)
@@ -49,6 +49,8 @@ def _score(work: Work) -> None:
                 # A model that derives further inputs gives `derived` itself.
                 if name not in rows.column_names:
                     rows = rows.append_column(name, records[name])
+            if chunks.RULES_MET in records.column_names:
+                rows = rows.append_column(chunks.RULES_MET, records[chunks.RULES_MET])
             results.append(rows)
             for name, bins in scores.counts.items():
                 counts[name] += np.array(bins)

@@ -68,7 +68,8 @@ RESULT_HOOKS = (
     Hook(
         "outcomes",
         "function (terms jsonb) returns the columns of <subject>_rows that the feed needs",
-        "Each stored result's outcome under those terms. Plain SQL, so that it is inlined.",
+        "Each stored result's outcome under those terms, and in `decided_by` any policy that"
+        " overruled the model. Plain SQL, so that it is inlined.",
         is_required=True,
     ),
     Hook(
@@ -76,6 +77,18 @@ RESULT_HOOKS = (
         "view: the key, generation, job_id, feed_position, outcome, has_outcome",
         "Each result's outcome when it was published, and a quick test of whether it had one.",
         is_required=True,
+    ),
+    Hook(
+        "rules_met",
+        "function (task bigint) returns text",
+        "SQL that names the standing rules which a row `f` of a chunk's inputs meets. The function"
+        " <subject>_rule_sets turns its values into a result's `rule_set`. By default, NULL.",
+    ),
+    Hook(
+        "apply_terms",
+        "function (job scoring_private.publications, chunk scoring_private.tasks, is_late boolean)",
+        "Writes what the terms add to a chunk's results, before their outcomes are compared."
+        " `is_late` says that the terms may have changed since it was scored. By default, nothing.",
     ),
     Hook(
         "adopt_terms",

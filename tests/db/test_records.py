@@ -73,7 +73,7 @@ def test_every_way_of_removing_a_key_archives_it_as_deleted(sql, removal):
     archived = sql(
         "SELECT enterprise_id, penalties, is_deleted FROM scoring_private.enterprise_archive"
     )
-    assert archived == [("a", 3, True)]
+    assert [row for row in archived if row.enterprise_id == "a"] == [("a", 3, True)]
 
 
 def test_a_users_own_column_keeps_what_is_written_and_makes_no_revision(sql):

@@ -16,6 +16,7 @@ FIRMS = {
     "tabs_named_xls.xls": {},
     "municipality_in_province.csv": {},
     "placeholder_dates.csv": {},
+    "lowercase_credit_code.csv": {},
     "name_as_key.csv": {"targets": {"公司名称": "enterprise_id"}},
     "unit_with_currency_column.csv": {"units": {"capital": "元"}},
 }

@@ -5,6 +5,7 @@ import random
 import psycopg2
 import pytest
 
+from tests.support.conditions import set_rule
 from tests.support.sql import eventually
 
 VIEWS = {
@@ -19,6 +20,9 @@ ROWS_READ = """SELECT sum(seq_tup_read + idx_tup_fetch) FROM pg_stat_user_tables
     WHERE relname IN ('patents', 'patent_results_0')"""
 PROMISED = """SELECT record_id, from_outcome, from_score, to_outcome, to_score
     FROM scoring.held_changes WHERE job_id = %s"""
+ABOVE_A_CAP = """SELECT FROM scoring.grade_rules, scoring.firms_meeting(condition) enterprise_id
+    JOIN scoring.enterprise_grades USING (enterprise_id)
+    WHERE grade < at_most OR at_most IS NULL AND NOT is_excluded"""
 SOME = "abs(hashtext({subject}_id || %(n)s)) %% %(every)s = 0"
 
 
@@ -72,6 +76,14 @@ class World:
             bounds = sorted(self.random.sample(range(30, 90), 2))
             scale = f'{{"A": {bounds[1]}, "B": {bounds[0]}, "C": 0}}'
             self.sql("SELECT scoring.adopt_scale('any', %s)", scale)
+
+    def set_rule(self):
+        if self.subject == "enterprise":
+            name, least = self.random.choice(["first", "second"]), self.random.choice([1, 30])
+            ending = "SELECT scoring.end_grade_rule(name) FROM scoring.grade_rules WHERE name = %s"
+            if self.random.random() < 0.7 or not self.sql(ending, name):
+                cap = self.random.choice(["B", "C", None])
+                set_rule(self.sql, name, {"penalties": {"min": least}}, cap)
 
     def override(self):
         if self.subject == "enterprise":
@@ -173,7 +185,7 @@ class World:
     def play(self, turns, is_reviewed):
         actions = {self.step: 16, self.change: 3, self.delete: 2, self.insert: 2, self.check: 4}
         rarer = [self.set_policy, self.override, self.lose_track, self.age, self.cancel]
-        rarer += [self.name_edition]
+        rarer += [self.name_edition, self.set_rule, self.set_rule]
         actions |= dict.fromkeys(rarer, 1) | {self.prune: 0.2}
         if is_reviewed:
             actions |= {self.step: 2, self.check: 1, self.prune: 0.5, self.hold: 4, self.publish: 3}
@@ -198,6 +210,7 @@ def test_views_feed_and_history_agree(trained, subject, seed):
     assert trained.value("SELECT sum(failures) FROM scoring_private.tasks") == 0
     counts = trained("SELECT * FROM scoring.stale_counts WHERE subject = %s", subject)[0]
     assert (counts.stale, counts.records) == (0, len(world.shown()))
+    assert subject != "enterprise" or not trained(ABOVE_A_CAP)
     for moment, shown in world.seen[world.pruned_before :]:
         assert world.shown(f"_at('{moment}')") == shown
     doubled = f"SELECT FROM scoring.{HISTORIES[subject]} GROUP BY {world.key}, job_id"

@@ -35,9 +35,9 @@ def test_a_scale_regrades_at_once_and_leaves_history(firms):
     firms(A_TO_D)
     assert json.loads(firms.connection.notifies[0].payload)["subject"] == "enterprise"
 
-    grades = firms("SELECT * FROM scoring.enterprise_grades WHERE score IS NOT NULL")
+    grades = firms("SELECT * FROM scoring.enterprise_grades WHERE grade IS NOT NULL")
     for firm in grades:
-        rank = 1 + sum(firm.score < least for least in (85, 70, 50))
+        rank = 4 if firm.rule else 1 + sum(firm.score < least for least in (85, 70, 50))
         assert (firm.grade, firm.grade_rank, firm.is_stale) == ("ABCD"[rank - 1], rank, False)
     assert firms("SELECT * FROM scoring.enterprise_grade_history ORDER BY 1") == history
     assert firms("SELECT * FROM scoring.enterprise_grades_at(%s) ORDER BY 1", before) == history
@@ -154,12 +154,19 @@ def test_a_policy_change_on_an_old_snapshot_fails(trained, connect):
 
 def test_groups_cover_every_firm_and_every_held_out_label(firms):
     totals = "SELECT sum({}) FROM scoring.enterprise_{}_by_group GROUP BY dimension"
-    assert firms.column(totals.format("firms", "grades")) == [400] * 3
+    counted = firms.value("SELECT count(*) FROM scoring.enterprise_grades WHERE NOT is_excluded")
+    firms("UPDATE scoring.enterprises SET industry = NULL, district = NULL")
+    assert firms.column(totals.format("firms", "grades")) == [counted] * 3
+    firms("UPDATE scoring.enterprises SET industry = status, district = city")
+    assert firms.column(totals.format("firms", "grades")) == [counted] * 5
+    revoked = """SELECT grade, share FROM scoring.enterprise_grades_by_group
+        WHERE (dimension, category) = ('industry', '吊销，未注销')"""
+    assert firms(revoked) == [("E", 1)]
     held_out = firms.value(
         "SELECT count(twin_prediction) FROM scoring_private.model_labels"
         " JOIN scoring.enterprises ON key = enterprise_id"
     )
-    assert firms.column(totals.format("labels", "errors")) == [held_out] * 3
+    assert firms.column(totals.format("labels", "errors")) == [held_out] * 5
     rmse = firms.value("""SELECT value FROM scoring.model_metrics
         JOIN scoring.models USING (model_id)
         WHERE (subject, split, metric) = ('enterprise', 'test', 'rmse')""")
@@ -181,13 +188,6 @@ def test_a_publication_gives_way_to_an_open_cancel(trained, connect):
     publishing.join()
     assert trained.job(job_id).state == "cancelled"
     assert trained("TABLE scoring.enterprise_grades") == []
-
-
-def test_a_key_cannot_be_changed_from_under_an_override(firms):
-    firm = a_firm(firms)
-    firms("SELECT scoring.override_grade(%s, 'E', 'blacklisted')", firm)
-    with pytest.raises(psycopg2.Error, match="End it first"):
-        firms("UPDATE scoring.enterprises SET enterprise_id = 'new' WHERE enterprise_id = %s", firm)
 
 
 def test_the_track_record_forgets_a_label_that_was_corrected(firms):

@@ -135,8 +135,8 @@ def test_residuals_and_reasons_add_up_to_the_score(firms):
              WHERE r.enterprise_id = g.enterprise_id) AS learners,
             (SELECT sum(contribution)
              FROM scoring.enterprise_reasons r WHERE r.enterprise_id = g.enterprise_id) AS reasons
-        FROM scoring.enterprise_grades g WHERE score IS NOT NULL""")
-    assert len(rows) > 380
+        FROM scoring.enterprise_grades g WHERE score IS NOT NULL AND rule IS NULL""")
+    assert len(rows) > 350
     for firm in rows:
         assert (firm.learners, firm.reasons) == pytest.approx((firm.score, firm.score), abs=1e-3)
         rank = 5 - min(int(firm.score // 20), 4)

@@ -3,8 +3,19 @@ import json
 import pytest
 
 from tests.report.pages import report
+from tests.support.inline import InlineService
 
 RANKED = "SELECT * FROM scoring.enterprise_grades WHERE score IS NOT NULL ORDER BY score, 1"
+
+
+@pytest.fixture
+def firms(trained_database):
+    """Graded by the model alone."""
+    with InlineService(trained_database, chunk_rows=5000) as sql:
+        sql("DELETE FROM scoring.patents")
+        sql("SELECT scoring.end_grade_rule(name) FROM scoring.grade_rules")
+        sql.run_job("score", "enterprise")
+        yield sql
 
 
 def override(sql, firm, grade, reason="Listed"):
@@ -33,7 +44,9 @@ def test_figures_are_those_of_the_views(firms):
         assert row[4].startswith(worst.label)
         assert f"−{-worst.contribution:.1f}" in row[4]
 
-    rmse = firms.value("SELECT value FROM scoring.model_metrics WHERE metric = 'rmse'")
+    rmse = firms.value(
+        "SELECT value FROM scoring.model_metrics WHERE (split, metric) = ('test', 'rmse')"
+    )
     assert page.tiles()["RMSE"] == f"{rmse:.1f}"
     assert len(page.rows("drift")[1:]) == firms.value("SELECT count(*) FROM scoring.drift")
     assert "No study has been run" in page.text

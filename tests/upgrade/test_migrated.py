@@ -88,7 +88,8 @@ def test_work_goes_on_under_the_old_roles(server, copy, connect, start_service):
     checks.assert_jobs_finish_as_under_the_release(reader)
     checks.assert_feed_goes_on(reader)
 
-    firm = "SYNTHETIC-00000100"
+    firm = reader.value("""SELECT max(enterprise_id) FROM scoring.enterprise_grades
+        WHERE rule IS NULL AND override_id IS NULL AND enterprise_id <= 'SYNTHETIC-00000100'""")
     loader("UPDATE scoring.enterprises SET penalties = 50 WHERE enterprise_id = %s", firm)
     assert operator.run_job("score", "enterprise").rows_done == 1
     operator("SELECT scoring.override_grade(%s, 'A', 'After the upgrade')", firm)

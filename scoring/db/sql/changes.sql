@@ -18,7 +18,7 @@ CALL scoring_private.describe('changes', 'Every change of an effective grade or 
     "from_outcome": "The grade or flag before. NULL if none.",
     "to_outcome": "The grade or flag after. NULL if none.",
     "cause": "new, data, model, data and model, time, policy, deleted or erased.",
-    "detail": "Which policy: scale, override or decision rule.",
+    "detail": "The policy that took part, if any: scale, override, rule, margin or decision rule.",
     "job_id": "The job whose result applies after the change."
 }$$);
 

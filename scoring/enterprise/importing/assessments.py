@@ -29,7 +29,7 @@ ASSESSMENTS = Target(
     registers.ASSESSMENT_FIELDS,
     key=["enterprise_id", "assessed_on"],
     also_required=["assessed_on"],
-    prepare=firms.note_future_assessments,
+    prepare=firms.prepare_rows,
     null_means=firms.FIRMS.null_means,
 )
 # In a table of firms, these could be any score and any date.

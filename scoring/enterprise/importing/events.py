@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from scoring.enterprise import registers
 from scoring.enterprise.importing import lists, persons
-from scoring.enterprise.importing.keys import KEY
+from scoring.enterprise.importing.keys import KEY, conform_keys
 from scoring.enterprise.importing.matching import match_events
 from scoring.enterprise.importing.options import KIND
 from scoring.errors import ScoringError
@@ -79,6 +79,7 @@ def _amend(rows: Rows, options: ImportOptions) -> None:
 
 
 def _prepare(connection: sa.Connection, rows: str) -> None:
+    conform_keys(connection, rows)
     for statement in (_SETTLE_KINDS, _NOTE_UNKNOWN_KINDS):
         connection.exec_driver_sql(statement.format(rows=rows))
     match_events(connection, rows)

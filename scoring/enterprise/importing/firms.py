@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from scoring.enterprise.importing import misplaced
 from scoring.enterprise.importing.capital import CAPITAL, CURRENCY, CURRENCY_OF_CAPITAL
-from scoring.enterprise.importing.keys import KEY
+from scoring.enterprise.importing.keys import KEY, conform_keys
 from scoring.enterprise.importing.options import CORRECTION
 from scoring.enterprise.tables import TABLES
 from scoring.files import numbers, texts
@@ -58,7 +58,8 @@ def city_from_province(rows: Rows, options: ImportOptions) -> None:
         rows.put("city", pc.if_else(is_a_city, None, rows.hints["city"]))
 
 
-def note_future_assessments(connection: sa.Connection, rows: str) -> None:
+def prepare_rows(connection: sa.Connection, rows: str) -> None:
+    conform_keys(connection, rows)
     connection.exec_driver_sql(_NOTE_FUTURE_ASSESSMENTS.format(rows=rows))
 
 
@@ -84,7 +85,7 @@ FIRMS = Target(
     key=["enterprise_id"],
     label="assessed_score",
     label_date="assessed_on",
-    prepare=note_future_assessments,
+    prepare=prepare_rows,
     null_means={"capital_currency": "CNY"},
 )
 _PROVINCE = Rule(

@@ -2,6 +2,8 @@
 
 import re
 
+import sqlalchemy as sa
+
 from scoring.files import numbers, texts
 from scoring.files.cells import BadCell, Cells, Kind, Readings
 
@@ -10,6 +12,11 @@ _DIGITS_ONLY, _ENDS_IN_ZEROS = "[0-9]{18}", "[0-9]{15}000"
 # About one real code in a thousand ends so.
 _SHARE_BY_CHANCE = 0.1
 _CHECK_CHARACTERS = "0123456789ABCDEFGHJKLMNPQRTUWXY"
+_CONFORM = """
+UPDATE {rows} SET enterprise_id = scoring.enterprise_key(enterprise_id)
+WHERE scoring.credit_code(enterprise_id) <> enterprise_id COLLATE "C"
+    OR enterprise_id IN (SELECT credit_code FROM scoring.odd_keys WHERE twins = '{{}}')
+"""
 
 
 def _enterprise_id(cells: Cells) -> Readings:
@@ -35,6 +42,11 @@ def has_check_character(code: str) -> bool:
     """The rule of GB 32100-2015, for a code that starts with 17 digits."""
     weighted = sum(int(digit) * 3**place for place, digit in enumerate(code[:-1]))
     return _CHECK_CHARACTERS[-weighted % 31] == code[-1]
+
+
+def conform_keys(connection: sa.Connection, rows: str) -> None:
+    """Give the staged rows the keys that their firms are stored under."""
+    connection.exec_driver_sql(_CONFORM.format(rows=rows))
 
 
 KEY = Kind(_enterprise_id)

@@ -20,11 +20,12 @@ MOVEMENT_PERIOD = timedelta(days=90)
 _SPREAD = """
     SELECT grade, override_id IS NOT NULL AS is_overridden,
         CASE WHEN score = 100 THEN 99 ELSE floor(score) END::integer AS points, count(*) AS firms
-    FROM scoring.enterprise_grades GROUP BY 1, 2, 3
+    FROM scoring.enterprise_grades WHERE NOT is_excluded GROUP BY 1, 2, 3
 """
 _LOWEST = """
     SELECT * FROM scoring.enterprise_grades WHERE enterprise_id = ANY (ARRAY(
-        SELECT enterprise_id FROM scoring.enterprise_grades WHERE score IS NOT NULL
+        SELECT enterprise_id FROM scoring.enterprise_grades
+        WHERE score IS NOT NULL AND NOT is_excluded
         ORDER BY score, enterprise_id LIMIT :listed
     ))
     ORDER BY score, enterprise_id

@@ -1,34 +1,67 @@
 -- Grade scales. One is in force at a time, and none is ever edited.
+{% from "enterprise/sql/macros/grading.sql" import cap_under, capped, graded_score, scale_of %}
 
 INSERT INTO scoring_private.grade_scales (name, grades, min_scores, adopted_by, valid_from)
 SELECT 'A-E', '{E,D,C,B,A}', '{0,20,40,60,80}', 'default', '-infinity'
 WHERE NOT EXISTS (SELECT FROM scoring_private.grade_scales);
 
--- Tells the feed of each firm whose grade differs between a scale and the one that replaced it.
-CREATE OR REPLACE FUNCTION scoring_private.announce_scale(former_scale_id bigint) RETURNS void
+-- The score that stands for a grade of today's scale on a scale with other grades.
+CREATE OR REPLACE FUNCTION scoring_private.anchor_score(grade text) RETURNS float8
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    scale constant scoring_private.current_scale := (SELECT s FROM scoring_private.current_scale s);
+    step constant integer := array_position(scale.grades, grade);
+BEGIN
+    PERFORM scoring_private.require(
+        step IS NOT NULL, 'The scale has no grade %L. It has %s.', left(grade, 100), array_to_string(scale.grades, ', ')
+    );
+    RETURN CASE step
+        WHEN 1 THEN 0
+        WHEN cardinality(scale.grades) THEN 100
+        ELSE (scale.min_scores[step] + scale.min_scores[step + 1]) / 2
+    END;
+END $$;
+
+CREATE OR REPLACE FUNCTION scoring_private.begin_period(moment timestamptz) RETURNS void
+LANGUAGE sql BEGIN ATOMIC
+    UPDATE scoring_private.rule_periods SET valid_until = moment WHERE valid_until = 'infinity';
+    INSERT INTO scoring_private.rule_periods (valid_from, scale_id, rule_ids)
+    SELECT moment, scale_id, ARRAY(SELECT rule_id FROM scoring_private.grade_rules WHERE valid_until = 'infinity' ORDER BY 1)
+    FROM scoring_private.current_scale;
+    -- A new rule gives results of earlier periods other sets.
+    SELECT scoring_private.refresh_caps('-infinity');
+END;
+
+{% macro grade_under(terms, override_step) -%}
+{{ scale_of(terms, "grades") }}[{{ capped(
+    "coalesce(%s, width_bucket(%s, %s))" % (override_step, graded_score("r"), scale_of(terms, "min_scores")), cap_under(terms, "r")
+) }}]
+{%- endmacro %}
+-- Brings a change of the scale or the rules into force, and tells the feed of each grade that it moves.
+CREATE OR REPLACE FUNCTION scoring_private.change_terms(policy text, moment timestamptz) RETURNS void
 LANGUAGE plpgsql SET plan_cache_mode = force_custom_plan SET jit = off SET enable_nestloop = off AS $$
 DECLARE
-    former scoring_private.grade_scales;
-    adopted scoring_private.grade_scales;
+    former constant jsonb := scoring_private.enterprise_terms(NULL);
     batch constant bigint := scoring_private.open_batch('enterprise');
+    adopted jsonb;
 BEGIN
-    SELECT * INTO former FROM scoring_private.grade_scales WHERE scale_id = former_scale_id;
-    SELECT * INTO adopted FROM scoring_private.grade_scales WHERE valid_until = 'infinity';
+    PERFORM scoring_private.begin_period(moment);
+    adopted := scoring_private.enterprise_terms(NULL);
     INSERT INTO scoring_private.changes (batch_id, position, key, from_job_id, job_id, from_outcome, to_outcome, cause, detail)
-    SELECT batch, row_number() OVER () - 1, enterprise_id, job_id, job_id, from_grade, to_grade, 'policy', 'scale'
+    SELECT batch, row_number() OVER () - 1, enterprise_id, job_id, job_id, from_grade, to_grade, 'policy', policy
     FROM (
         SELECT r.enterprise_id, r.job_id,
-            former.grades[coalesce(o.former_step, width_bucket(r.score, former.min_scores))] AS from_grade,
-            adopted.grades[coalesce(o.step, width_bucket(r.score, adopted.min_scores))] AS to_grade
+            {{ grade_under("former", "o.former_step") }} AS from_grade,
+            {{ grade_under("adopted", "o.step") }} AS to_grade
         FROM scoring_private.enterprise_rows r
         LEFT JOIN (
-            SELECT enterprise_id, max(step) FILTER (WHERE scale_id = former.scale_id) AS former_step,
-                max(step) FILTER (WHERE scale_id = adopted.scale_id) AS step
+            SELECT enterprise_id, max(step) FILTER (WHERE scale_id = (former -> 'scale_id')::bigint) AS former_step,
+                max(step) FILTER (WHERE scale_id = (adopted -> 'scale_id')::bigint) AS step
             FROM scoring_private.override_steps WHERE is_announced GROUP BY enterprise_id
         ) o USING (enterprise_id)
-        WHERE r.is_announced
+        WHERE r.is_announced AND (policy = 'scale' OR r.rule_set IS NOT NULL)
     ) graded
-    WHERE from_grade <> to_grade;
+    WHERE from_grade IS DISTINCT FROM to_grade;
     PERFORM scoring_private.close_batch(batch);
 END $$;
 
@@ -37,7 +70,6 @@ LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     example constant text := 'such as {"A": 85, "B": 70, "C": 50, "D": 0}';
     scale scoring_private.grade_scales;
-    former_scale_id bigint;
 BEGIN
     PERFORM scoring_private.require(length(btrim(name)) BETWEEN 1 AND 200, 'A scale needs a name of 1 to 200 characters.');
     PERFORM scoring_private.require(
@@ -57,11 +89,11 @@ BEGIN
 
     PERFORM scoring_private.enterprise_settle();
     UPDATE scoring_private.grade_scales SET valid_until = clock_timestamp() WHERE valid_until = 'infinity'
-    RETURNING valid_until, scale_id INTO scale.valid_from, former_scale_id;
+    RETURNING valid_until INTO scale.valid_from;
     INSERT INTO scoring_private.grade_scales (name, grades, min_scores, adopted_by, valid_from)
     VALUES (name, scale.grades, scale.min_scores, scoring_private.acting_user(), scale.valid_from)
     RETURNING scale_id INTO scale.scale_id;
-    PERFORM scoring_private.announce_scale(former_scale_id);
+    PERFORM scoring_private.change_terms('scale', scale.valid_from);
     PERFORM scoring_private.audit('adopt scale', 'enterprise', jsonb_build_object(
         'scale_id', scale.scale_id, 'name', name, 'min_scores', min_scores
     ));

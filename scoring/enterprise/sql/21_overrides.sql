@@ -1,4 +1,6 @@
 -- Grades that a person has set. A firm has at most one at a time, and the past is never edited.
+-- One that lifts a grade ends when the firm falls: see hooks/adopt_terms.sql.
+{% from "enterprise/sql/macros/grading.sql" import graded_score %}
 
 CREATE OR REPLACE VIEW scoring_private.active_overrides AS
 SELECT enterprise_id, override_id, step FROM scoring_private.override_steps
@@ -10,22 +12,17 @@ CREATE OR REPLACE FUNCTION scoring.override_grade(
 ) RETURNS bigint LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 #variable_conflict use_variable
 DECLARE
-    scale scoring_private.grade_scales;
-    step integer;
+    anchor float8;
     added bigint;
     before jsonb;
 BEGIN
-    PERFORM scoring_private.require(
-        EXISTS (SELECT FROM scoring.enterprises e WHERE e.enterprise_id = enterprise_id),
-        'There is no firm %L.', enterprise_id
-    );
+    enterprise_id := scoring_private.enterprise_stored_key(enterprise_id);
+    -- The lock waits for a change of the key, which would leave this override behind.
+    PERFORM FROM scoring.enterprises e WHERE e.enterprise_id = enterprise_id FOR KEY SHARE;
+    PERFORM scoring_private.require(FOUND, 'There is no firm %L.', left(enterprise_id, 100));
     PERFORM scoring_private.require(length(btrim(reason)) BETWEEN 1 AND 2000, 'An override needs a reason of 1 to 2000 characters.');
     PERFORM scoring_private.enterprise_settle();
-    SELECT * INTO scale FROM scoring_private.grade_scales s WHERE s.valid_until = 'infinity';
-    step := array_position(scale.grades, grade);
-    PERFORM scoring_private.require(
-        step IS NOT NULL, 'The scale has no grade %L. It has %s.', grade, array_to_string(scale.grades, ', ')
-    );
+    anchor := scoring_private.anchor_score(grade);
     valid_from := greatest(valid_from, clock_timestamp());
     valid_until := coalesce(valid_until, 'infinity');
     PERFORM scoring_private.require(valid_until > valid_from, 'An override must end in the future, and after it starts.');
@@ -37,14 +34,10 @@ BEGIN
 
     before := scoring_private.enterprise_outcomes_of(ARRAY[enterprise_id]);
     INSERT INTO scoring_private.overrides AS o
-        (enterprise_id, grade, scale_grades, anchor_score, reason, author, valid_from, valid_until, announce_at)
+        (enterprise_id, grade, scale_grades, anchor_score, granted_score, reason, author, valid_from, valid_until, announce_at)
     VALUES (
-        enterprise_id, grade, scale.grades,
-        CASE step
-            WHEN 1 THEN 0
-            WHEN cardinality(scale.grades) THEN 100
-            ELSE (scale.min_scores[step] + scale.min_scores[step + 1]) / 2
-        END,
+        enterprise_id, grade, (SELECT grades FROM scoring_private.current_scale), anchor,
+        (SELECT {{ graded_score("r") }} FROM scoring_private.enterprise_current r WHERE r.enterprise_id = enterprise_id),
         reason, scoring_private.acting_user(), valid_from, valid_until,
         CASE WHEN valid_from <= clock_timestamp() THEN valid_until ELSE valid_from END
     )
@@ -81,19 +74,6 @@ END $$;
 
 COMMENT ON FUNCTION scoring.end_override IS 'Ends an override now, or before it starts.';
 
-CREATE OR REPLACE FUNCTION scoring_private.keep_overridden_key() RETURNS trigger
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    PERFORM scoring_private.require(
-        count(*) = 0, 'Override %s is on firm %L, and would not follow it to a new key. End it first.',
-        min(override_id)::text, OLD.enterprise_id
-    ) FROM scoring_private.overrides WHERE enterprise_id = OLD.enterprise_id AND announce_at IS NOT NULL;
-    RETURN NEW;
-END $$;
-
-CREATE OR REPLACE TRIGGER keep_overridden_key BEFORE UPDATE OF enterprise_id ON scoring.enterprises
-FOR EACH ROW WHEN (NEW.enterprise_id <> OLD.enterprise_id) EXECUTE FUNCTION scoring_private.keep_overridden_key();
-
 CREATE OR REPLACE VIEW scoring.overrides AS
 SELECT override_id, enterprise_id, grade, reason, author, created_at, valid_from, valid_until,
     override_id IN (SELECT override_id FROM scoring_private.active_overrides) AS is_active,
@@ -109,7 +89,7 @@ CALL scoring_private.describe('overrides', 'Every grade that a person has set.',
     "valid_from": "When it starts.",
     "valid_until": "When it ends, or infinity.",
     "is_active": "Whether it applies now.",
-    "ended_by": "Who ended it early.",
+    "ended_by": "Who ended it early, or policy if the firm's model grade fell.",
     "end_reason": "Why.",
     "scale_grades": "The grades of the scale of the time.",
     "anchor_score": "On a scale with other grades, the override takes this score's grade."

@@ -188,6 +188,7 @@ BEGIN
         WHEN test ->> 'source' = 'age' THEN format('(%s - f.founded_on)', day_sql)
         WHEN test ->> 'source' = 'extra' THEN format('(f.extra -> (SELECT %s ->> ''name''))', test_sql)
         WHEN test ->> 'source' = 'events' THEN format('coalesce(%s, 0)', format(count_sql, test_sql, place))
+        WHEN c.name = 'capital_currency' THEN 'CASE WHEN f.capital IS NOT NULL THEN coalesce(f.capital_currency, ''CNY'') END'
         WHEN c.kind IS NOT NULL THEN format('greatest(f.%I, %s)', c.name, format(count_sql, test_sql, place))
         ELSE format('f.%I', c.name)
     END), ' AND ' ORDER BY test ->> 'key' = 'status', test ? 'kind', place), 'true')
@@ -196,10 +197,17 @@ BEGIN
     LEFT JOIN scoring_private.condition_columns c ON c.name = test ->> 'key';
 END $$;
 
--- A `count_sql` from a count that is NULL for none. Once a kind has any event, a firm with none has 0.
+-- The count of a firm that has no event of a kind: 0 once the kind has any, and unknown until then.
+CREATE OR REPLACE FUNCTION scoring_private.count_without_events(its_kind text) RETURNS integer
+LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
+BEGIN
+    RETURN (SELECT 0 FROM scoring_private.registers WHERE kind = its_kind AND is_kept);
+END $$;
+
+-- A `count_sql` from a count that is NULL for none.
 CREATE OR REPLACE FUNCTION scoring_private.count_or_zero_sql(count_sql text) RETURNS text
 LANGUAGE sql IMMUTABLE
-RETURN 'coalesce(' || count_sql || ', (SELECT 0 FROM scoring_private.registers WHERE kind = %1$s ->> ''kind'' AND is_kept))';
+RETURN 'coalesce(' || count_sql || ', (SELECT scoring_private.count_without_events(%1$s ->> ''kind'')))';
 
 CREATE OR REPLACE FUNCTION scoring.firms_meeting(condition jsonb) RETURNS SETOF text
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off SET work_mem = '128MB' AS $$
@@ -224,4 +232,4 @@ COMMENT ON FUNCTION scoring.firms_meeting IS
 'The keys of the firms that meet a condition today, such as {"events.penalty": {"min": 2}, "district": {"in": ["江北区"]}}.';
 
 CALL scoring_private.allow('reader', 'EXECUTE ON FUNCTION scoring.firms_meeting');
-CALL scoring_private.allow('worker', 'EXECUTE ON FUNCTION scoring.firms_meeting');
+CALL scoring_private.allow('worker', 'EXECUTE ON FUNCTION scoring.firms_meeting, scoring_private.count_without_events');

@@ -1,17 +1,24 @@
 -- Grades: now, in the past, and as they changed.
+{% from "enterprise/sql/macros/grading.sql" import applied_rule, capped, for_rules_at, for_rules_of, graded_score, kept_grade %}
+{% set grades_now = "(SELECT grades FROM scoring_private.current_scale)" %}
+{% set min_scores_now = "(SELECT min_scores FROM scoring_private.current_scale)" %}
+{% set rules_now = "SELECT %s[:] FROM scoring_private.rule_periods WHERE valid_until = 'infinity'" %}
 
 -- Each current result with its place on the scale. A step counts from the worst grade, which is 1.
 -- Overrides are few, so they are looked up in one value: a join would make every scan slower.
 CREATE OR REPLACE VIEW scoring_private.enterprise_graded AS
-SELECT *, (SELECT grades FROM scoring_private.current_scale)[step] AS grade
+SELECT *, {{ grades_now }}[step] AS grade, (cap = 0) IS TRUE AS is_excluded,
+    {{ applied_rule("step", "cap", for_rules_of("stepped", rules_now % "rule_names")) }} AS rule
 FROM (
-    SELECT *, coalesce(
-        ((SELECT jsonb_object_agg(enterprise_id, step) FROM scoring_private.active_overrides) -> enterprise_id)::integer,
-        model_step
-    ) AS step
+    SELECT *, {{ capped("uncapped_step", "cap") }} AS step
     FROM (
-        SELECT *, width_bucket(score, (SELECT min_scores FROM scoring_private.current_scale)) AS model_step
-        FROM scoring_private.enterprise_shown
+        SELECT *, {{ for_rules_of("c", rules_now % "caps") }} AS cap,
+            width_bucket(score, {{ min_scores_now }}) AS model_step,
+            coalesce(
+                ((SELECT jsonb_object_agg(enterprise_id, step) FROM scoring_private.active_overrides) -> enterprise_id)::integer,
+                width_bucket({{ graded_score("c") }}, {{ min_scores_now }})
+            ) AS uncapped_step
+        FROM scoring_private.enterprise_shown c
     ) scored
 ) stepped;
 
@@ -27,42 +34,45 @@ SELECT c.enterprise_id,
     (SELECT cardinality(grades) + 1 FROM scoring_private.current_scale) - c.step AS grade_rank,
     (SELECT grades FROM scoring_private.current_scale)[c.model_step] AS model_grade,
     (SELECT override_id FROM scoring_private.active_overrides o WHERE o.enterprise_id = c.enterprise_id) AS override_id,
-    c.warnings, c.is_stale, c.revision, c.model_id, c.job_id, c.scored_at
+    c.warnings, c.is_stale, c.revision, c.model_id, c.job_id, c.scored_at,
+    c.rule, c.is_excluded, {{ kept_grade("c", grades_now, min_scores_now) }} AS kept_grade
 FROM scoring_private.enterprise_graded c;
 
-CALL scoring_private.describe('enterprise_grades', 'Each scored firm''s current grade.', $${
+{% set meanings %}
     "score": "The self-discipline score, 0 to 100. NULL if the firm is not rated.",
     "score_low": "The lower end of a 90% interval for the assessed score.",
     "score_high": "The upper end of that interval.",
-    "grade": "The effective grade: an override's, else the model's.",
+    "grade": "The effective grade: an override's, else the kept one, else the model's, and never above a rule's cap.",
     "grade_rank": "The effective grade's place on the scale. 1 is best.",
     "model_grade": "The score's own grade.",
     "override_id": "The override that applies, if any.",
+    "rule": "The standing rule at whose cap the grade stands, if any.",
+    "is_excluded": "Whether that rule gives the firm no grade. Leave such firms out of totals.",
+    "kept_grade": "The former grade, where policies.grade_margin keeps it in place of model_grade.",
     "name": "The firm's name."
+{%- endset %}
+CALL scoring_private.describe('enterprise_grades', 'Each scored firm''s current grade.', $${
+{{ meanings }}
 }$$);
 
 CREATE OR REPLACE VIEW scoring.enterprise_grade_history AS
 SELECT h.enterprise_id, h.inputs ->> 'name' AS name, h.score, h.score_low, h.score_high,
-    s.grades[coalesce(o.step, width_bucket(h.score, s.min_scores))] AS grade,
-    cardinality(s.grades) + 1 - coalesce(o.step, width_bucket(h.score, s.min_scores)) AS grade_rank,
+    s.grades[effective.step] AS grade, cardinality(s.grades) + 1 - effective.step AS grade_rank,
     s.grades[width_bucket(h.score, s.min_scores)] AS model_grade,
     o.override_id, s.scale_id,
-    h.warnings, h.inputs, h.revision, h.model_id, h.job_id, h.as_of, h.scored_at, h.record_deleted_at AS deleted_at
+    h.warnings, h.inputs, h.revision, h.model_id, h.job_id, h.as_of, h.scored_at, h.record_deleted_at AS deleted_at,
+    {{ applied_rule("effective.step", "ruled.cap", for_rules_at("h", "rule_names", "h.scored_at")) }} AS rule,
+    (ruled.cap = 0) IS TRUE AS is_excluded, {{ kept_grade("h", "s.grades", "s.min_scores") }} AS kept_grade
 FROM scoring_private.enterprise_published h
 JOIN scoring_private.grade_scales s ON s.valid_from <= h.scored_at AND h.scored_at < s.valid_until
 LEFT JOIN scoring_private.override_steps o ON (o.enterprise_id, o.scale_id) = (h.enterprise_id, s.scale_id)
-    AND o.valid_from <= h.scored_at AND h.scored_at < o.valid_until;
+    AND o.valid_from <= h.scored_at AND h.scored_at < o.valid_until,
+LATERAL (SELECT {{ for_rules_at("h", "caps", "h.scored_at") }} AS cap) ruled,
+LATERAL (SELECT {{ capped("coalesce(o.step, width_bucket(%s, s.min_scores))" % graded_score("h"), "ruled.cap") }} AS step) effective;
 
 CALL scoring_private.describe('enterprise_grade_history', 'Every published result, graded as it was at its publication.', $${
-    "score": "The self-discipline score, 0 to 100. NULL if the firm is not rated.",
-    "score_low": "The lower end of a 90% interval for the assessed score.",
-    "score_high": "The upper end of that interval.",
-    "grade": "The effective grade: an override's, else the model's.",
-    "grade_rank": "The effective grade's place on the scale. 1 is best.",
-    "model_grade": "The score's own grade.",
-    "override_id": "The override that applies, if any.",
-    "name": "The firm's name.",
-    "scale_id": "The scale, in scoring.grade_scales."
+    "scale_id": "The scale, in scoring.grade_scales.",
+{{ meanings }}
 }$$);
 
 CREATE OR REPLACE FUNCTION scoring_private.scale_at(moment timestamptz) RETURNS SETOF scoring.grade_scales
@@ -70,27 +80,51 @@ LANGUAGE sql STABLE PARALLEL SAFE BEGIN ATOMIC
     SELECT * FROM scoring.grade_scales WHERE valid_from <= moment AND least(moment, '9999-01-01') < valid_until;
 END;
 
+{% set grades_then = "(SELECT grades[:] FROM scoring_private.scale_at(moment))" %}
+{% set min_scores_then = "(SELECT min_scores[:] FROM scoring_private.scale_at(moment))" %}
+{% set rules_then = "SELECT %s[:] FROM scoring_private.rule_periods WHERE valid_from <= moment AND least(moment, '9999-01-01') < valid_until" %}
 -- Plain SQL, so that a caller's WHERE clause reaches the indexes.
 CREATE OR REPLACE FUNCTION scoring.enterprise_grades_at(moment timestamptz)
 RETURNS SETOF scoring.enterprise_grade_history LANGUAGE sql STABLE PARALLEL SAFE BEGIN ATOMIC
     SELECT h.enterprise_id, h.inputs ->> 'name', h.score, h.score_low, h.score_high,
-        (SELECT grades[:] FROM scoring_private.scale_at(moment))[coalesce(o.step, h.model_step)],
-        (SELECT cardinality(grades) + 1 FROM scoring_private.scale_at(moment)) - coalesce(o.step, h.model_step),
-        (SELECT grades[:] FROM scoring_private.scale_at(moment))[h.model_step],
+        {{ grades_then }}[effective.step],
+        (SELECT cardinality(grades) + 1 FROM scoring_private.scale_at(moment)) - effective.step,
+        {{ grades_then }}[width_bucket(h.score, {{ min_scores_then }})],
         o.override_id, (SELECT scale_id FROM scoring_private.scale_at(moment)),
-        h.warnings, h.inputs, h.revision, h.model_id, h.job_id, h.as_of, h.scored_at, h.record_deleted_at
-    FROM (
-        SELECT *, width_bucket(score, (SELECT min_scores[:] FROM scoring_private.scale_at(moment))) AS model_step
-        FROM scoring_private.enterprise_shown_at(moment)
-    ) h
+        h.warnings, h.inputs, h.revision, h.model_id, h.job_id, h.as_of, h.scored_at, h.record_deleted_at,
+        {{ applied_rule("effective.step", "ruled.cap", for_rules_of("h", rules_then % "rule_names")) }},
+        (ruled.cap = 0) IS TRUE, {{ kept_grade("h", grades_then, min_scores_then) }}
+    FROM scoring_private.enterprise_shown_at(moment) h
     LEFT JOIN scoring_private.override_steps o ON o.enterprise_id = h.enterprise_id
         AND o.scale_id = (SELECT scale_id FROM scoring_private.scale_at(moment))
-        AND o.valid_from <= moment AND least(moment, '9999-01-01') < o.valid_until;
+        AND o.valid_from <= moment AND least(moment, '9999-01-01') < o.valid_until,
+    LATERAL (SELECT {{ for_rules_of("h", rules_then % "caps") }} AS cap) ruled,
+    LATERAL (
+        SELECT {{ capped("coalesce(o.step, width_bucket(%s, %s))" % (graded_score("h"), min_scores_then), "ruled.cap") }} AS step
+    ) effective;
 END;
 
 COMMENT ON FUNCTION scoring.enterprise_grades_at IS
-'The grades as they stood at a moment, under the scale and overrides of that moment, with their inputs.';
+'The grades as they stood at a moment, under the scale, overrides and rules of that moment, with their inputs.';
 
+-- The feed's changes, under the key that each firm has now.
+CREATE OR REPLACE VIEW scoring_private.firms_changes AS
+{% set columns = "change_id, changed_at, from_outcome, to_outcome, cause, detail, from_job_id, job_id" %}
+{% set was_held = "k.former_key = c.key AND k.held_after < c.changed_at AND c.changed_at <= k.held_until" %}
+SELECT key, {{ columns }} FROM scoring_private.written_changes c
+WHERE subject = 'enterprise' AND NOT EXISTS (SELECT FROM scoring_private.former_keys k WHERE {{ was_held }})
+UNION ALL
+SELECT k.enterprise_id, {{ columns }} FROM scoring_private.written_changes c JOIN scoring_private.former_keys k ON {{ was_held }}
+WHERE subject = 'enterprise';
+
+{# The rule at whose cap one side of a change stood, in the last period for which `is_passed` holds. #}
+{% macro rule_of(result, grade, is_passed) -%}
+(
+    SELECT {{ applied_rule("array_position(s.grades, %s)" % grade, "p.caps[%s.rule_set]" % result, "p.rule_names[%s.rule_set]" % result) }}
+    FROM scoring_private.rule_periods p JOIN scoring_private.grade_scales s USING (scale_id)
+    WHERE {{ result }}.rule_set IS NOT NULL AND {{ is_passed }} ORDER BY p.valid_until DESC LIMIT 1
+)
+{%- endmacro %}
 CREATE OR REPLACE VIEW scoring.enterprise_grade_changes AS
 SELECT c.change_id, c.key AS enterprise_id, c.changed_at, c.from_outcome AS from_grade, c.to_outcome AS to_grade,
     before.score AS from_score, after.score AS to_score, c.cause, c.detail,
@@ -127,8 +161,12 @@ SELECT c.change_id, c.key AS enterprise_id, c.changed_at, c.from_outcome AS from
             ) both_sides
             WHERE sides = 1 ORDER BY event_id, job_id DESC
         ) differing
-    ) END AS changed_events
-FROM scoring_private.written_changes c
+    ) END AS changed_events,
+    CASE WHEN before.rule_set IS NOT NULL OR after.rule_set IS NOT NULL THEN coalesce(
+        {{ rule_of("after", "c.to_outcome", "p.valid_from <= c.changed_at") }},
+        {{ rule_of("before", "c.from_outcome", "c.changed_at >= CASE WHEN c.job_id = c.from_job_id AND c.detail <> 'override' THEN p.valid_until ELSE p.valid_from END") }}
+    ) END AS rule
+FROM scoring_private.firms_changes c
 LEFT JOIN LATERAL (
     SELECT * FROM scoring_private.enterprise_published p WHERE (p.enterprise_id, p.job_id) = (c.key, c.from_job_id)
     OFFSET 0
@@ -137,7 +175,7 @@ LEFT JOIN LATERAL (
     SELECT * FROM scoring_private.enterprise_published p WHERE (p.enterprise_id, p.job_id) = (c.key, c.job_id)
     OFFSET 0
 ) after ON true
-WHERE c.subject = 'enterprise' AND c.cause NOT IN ('new', 'erased');
+WHERE c.cause NOT IN ('new', 'erased');
 
 CALL scoring_private.describe('enterprise_grade_changes', 'Every change of a firm''s effective grade after its first result, and what moved it.', $${
     "change_id": "The change, in scoring.changes.",
@@ -147,7 +185,8 @@ CALL scoring_private.describe('enterprise_grade_changes', 'Every change of a fir
     "from_score": "The score before.",
     "to_score": "The score after.",
     "cause": "data, model, data and model, time, policy or deleted.",
-    "detail": "Which policy: scale or override.",
+    "detail": "The policy that took part, if any: scale, override, rule or margin.",
+    "rule": "The standing rule that applied after the change, or else before it.",
     "changed_inputs": "Each input that differs, with its from and to values.",
     "changed_events": "Each event that was added to those in force, removed from them, or edited.",
     "from_model_id": "The model before.",
@@ -157,4 +196,4 @@ CALL scoring_private.describe('enterprise_grade_changes', 'Every change of a fir
 }$$);
 
 CALL scoring_private.allow('reader', 'EXECUTE ON FUNCTION scoring.enterprise_grades_at, scoring_private.scale_at');
-CALL scoring_private.allow('reader', 'SELECT ON scoring_private.override_steps');
+CALL scoring_private.allow('reader', 'SELECT ON scoring_private.override_steps, scoring_private.rule_periods');

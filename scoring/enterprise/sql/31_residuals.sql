@@ -58,17 +58,37 @@ LATERAL (VALUES
     ('ownership', coalesce({{ row }}.ownership_class, 'unknown'))
 )
 {%- endmacro %}
+{# These groups come from the firm's record as it is now, and are left out while no firm has one. #}
+{% set recorded = ["industry", "district"] %}
+{% macro group_by(column) -%}
+coalesce(nullif(btrim({{ column }}), ''), 'unknown')
+{%- endmacro %}
+{% macro is_recorded(column) -%}
+EXISTS (SELECT FROM scoring.enterprises WHERE {{ column }} IS NOT NULL)
+{%- endmacro %}
 CREATE OR REPLACE VIEW scoring.enterprise_grades_by_group AS
+WITH by_record AS MATERIALIZED (
+    SELECT {{ recorded | of("e") }}, grade, count(*) AS firms
+    FROM scoring_private.enterprise_graded JOIN scoring.enterprises e USING (enterprise_id)
+    WHERE NOT is_excluded GROUP BY {{ recorded | of("e") }}, grade
+)
 SELECT dimension, category, grade, sum(firms)::bigint AS firms,
     sum(firms)::float8 / sum(sum(firms)) OVER (PARTITION BY dimension, category) AS share
 FROM (
-    SELECT city_tier, size_class, ownership_class, grade, count(*) AS firms
-    FROM scoring_private.enterprise_graded GROUP BY city_tier, size_class, ownership_class, grade
-) counted, {{ groups_of("counted") }} AS g (dimension, category)
+    SELECT dimension, category, grade, firms
+    FROM (
+        SELECT city_tier, size_class, ownership_class, grade, count(*) AS firms
+        FROM scoring_private.enterprise_graded WHERE NOT is_excluded GROUP BY city_tier, size_class, ownership_class, grade
+    ) counted, {{ groups_of("counted") }} AS g (dimension, category)
+{% for column in recorded %}
+    UNION ALL
+    SELECT '{{ column }}', {{ group_by(column) }}, grade, firms FROM by_record WHERE {{ is_recorded(column) }}
+{% endfor %}
+) groups
 GROUP BY dimension, category, grade;
 
-CALL scoring_private.describe('enterprise_grades_by_group', 'How the current grades are spread in each group of firms.', $${
-    "dimension": "city tier, size or ownership.",
+CALL scoring_private.describe('enterprise_grades_by_group', 'How the current grades are spread in each group of firms. Those to which a rule gives no grade are left out.', $${
+    "dimension": "city tier, size or ownership; also industry and district, once any firm has one.",
     "category": "The group of firms.",
     "grade": "The effective grade. NULL if not rated.",
     "firms": "How many.",
@@ -82,12 +102,19 @@ SELECT c.model_id, g.dimension, g.category, count(*) AS labels,
     stddev_samp(l.twin_prediction - l.label) / sqrt(count(*)) AS standard_error
 FROM scoring_private.enterprise_shown c
 JOIN scoring_private.model_labels l ON (l.model_id, l.key) = (c.model_id, c.enterprise_id),
-{{ groups_of("c") }} AS g (dimension, category)
+LATERAL (
+    SELECT * FROM {{ groups_of("c") }} AS scored
+{% for column in recorded %}
+    UNION ALL
+    SELECT '{{ column }}', {{ group_by(column) }} FROM scoring.enterprises e
+    WHERE e.enterprise_id = c.enterprise_id AND {{ is_recorded(column) }}
+{% endfor %}
+) AS g (dimension, category)
 WHERE l.twin_prediction IS NOT NULL
 GROUP BY c.model_id, g.dimension, g.category;
 
 CALL scoring_private.describe('enterprise_errors_by_group', 'The error in each group of firms, on held-out labels that the model''s twin never saw.', $${
-    "dimension": "city tier, size or ownership.",
+    "dimension": "city tier, size or ownership; also industry and district, once any firm has one.",
     "category": "The group of firms.",
     "labels": "Held-out labels in the group.",
     "rmse": "Root mean squared error.",

@@ -107,7 +107,7 @@ BEGIN
             SELECT enterprise_id FROM scoring.inspections WHERE year = draw.year AND draw_id IS NOT NULL AND NOT is_void
             GROUP BY enterprise_id HAVING count(*) >= draw.yearly_cap
         ) capped ON capped.enterprise_id = g.enterprise_id
-        WHERE g.operating IS NOT FALSE
+        WHERE g.operating IS NOT FALSE AND NOT g.is_excluded
         -- The last term keeps each list to at most 131,072 firms.
         GROUP BY 1, 2, 3, g.first_revision >> 17
     ) groups

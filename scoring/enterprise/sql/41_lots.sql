@@ -1,4 +1,5 @@
 -- The drawing itself. It reads only what a draw has stored, so it gives the same whenever it runs.
+{% from "enterprise/sql/macros/keys.sql" import present_key %}
 
 -- Things are drawn in the order of their lots. The purpose keeps one order from deciding another.
 CREATE OR REPLACE FUNCTION scoring_private.lot(seed text, purpose text, key text) RETURNS bytea
@@ -96,13 +97,13 @@ BEGIN
     SELECT * INTO draw FROM scoring_private.draws d WHERE d.draw_id = replay_draw.draw_id;
     IF NOT draw.has_fixed_teams THEN
         RETURN QUERY
-        SELECT f.enterprise_id, coalesce(t.inspectors, '{}')
+        SELECT {{ present_key("f.enterprise_id", "draw.drawn_at") }}, coalesce(t.inspectors, '{}')
         FROM scoring_private.drawn_firms(draw) f LEFT JOIN scoring_private.drawn_teams(draw) t USING (enterprise_id);
     ELSE
         -- The first release shuffled the roster once, and dealt it round and round.
         shuffled := ARRAY(SELECT i FROM unnest(draw.roster) i ORDER BY scoring_private.lot(draw.seed, 'inspector', i));
         RETURN QUERY
-        SELECT f.enterprise_id, ARRAY(
+        SELECT {{ present_key("f.enterprise_id", "draw.drawn_at") }}, ARRAY(
             SELECT shuffled[(turn * draw.team_size + seat) % cardinality(shuffled) + 1]
             FROM generate_series(0, draw.team_size - 1) seat ORDER BY seat
         )

@@ -11,20 +11,20 @@ RETURNS TABLE (
         CASE
             WHEN job_id IS NULL THEN NULL
             WHEN from_job_id IS NULL THEN 'new'
-            WHEN is_same_model AND is_same_value THEN 'policy'
+            WHEN is_same_model AND is_same_value AND policy IS NULL THEN 'policy'
             -- A new label or name moves the revision, but not the result.
             WHEN is_same_context AND (from_revision = revision OR (
                 SELECT count(DISTINCT ({{ tables.features | join(", ") }})) = 1
                 FROM scoring_private.{{ subject }}_versions v
                 WHERE v.{{ key }} = moved.key AND v.revision IN (moved.from_revision, moved.revision)
-            )) THEN CASE WHEN is_same_model THEN 'time' ELSE 'model' END
+            )) THEN CASE WHEN NOT is_same_model THEN 'model' WHEN policy IS NULL THEN 'time' ELSE 'policy' END
             ELSE CASE WHEN is_same_model THEN 'data' ELSE 'data and model' END
         END,
-        CASE WHEN is_same_model AND is_same_value THEN (job).terms_after ->> 'policy' END
+        coalesce(policy, CASE WHEN is_same_model AND is_same_value THEN (job).terms_after ->> 'policy' END)
     FROM (
         SELECT {{ key }} AS key, new.first_revision, old.job_id AS from_job_id, new.job_id, old.outcome AS from_outcome, new.outcome,
             old.revision AS from_revision, new.revision, old.context = new.context AS is_same_context,
-            old.{{ tables.summary[0] }} = new.{{ tables.summary[0] }} AS is_same_value,
+            old.{{ tables.summary[0] }} = new.{{ tables.summary[0] }} AS is_same_value, coalesce(new.decided_by, old.decided_by) AS policy,
             (SELECT shown_model_id = (job).model_id FROM scoring_private.freshness WHERE subject = '{{ subject }}') AS is_same_model
         FROM (
             SELECT * FROM scoring_private.{{ subject }}_outcomes((job).terms_before)
@@ -125,7 +125,9 @@ BEGIN
     SELECT * INTO job FROM scoring_private.publications WHERE job_id = chunk.job_id;
     IF job.is_preview THEN
         RETURN 0;
-    ELSIF chunk.is_first THEN
+    END IF;
+    PERFORM scoring_private.{{ subject }}_apply_terms(job, chunk, is_late => false);
+    IF chunk.is_first THEN
         INSERT INTO scoring_private.change_batches (subject, size, job_id, generation, first_key, last_key)
         SELECT job.subject, scored, job.job_id, job.generation, min({{ key }}), max({{ key }})
         FROM scoring_private.{{ subject }}_results
@@ -150,6 +152,7 @@ DECLARE
     job scoring_private.publications;
 BEGIN
     SELECT * INTO job FROM scoring_private.publications WHERE job_id = chunk.job_id;
+    PERFORM scoring_private.{{ subject }}_apply_terms(job, chunk, is_late => true);
     IF job.is_preview THEN
         INSERT INTO scoring_private.previews (job_id, from_outcome, to_outcome, records)
         SELECT job.job_id, old.outcome, new.outcome, count(*)

@@ -69,6 +69,7 @@ BEGIN
         SELECT * INTO chunk FROM scoring_private.tasks
         WHERE job_id = held AND step IN ('chunk', 'compare') AND position >= job.next_to_compare ORDER BY position LIMIT 1;
         IF FOUND THEN
+            PERFORM scoring_private.{{ subject }}_apply_terms(job, chunk, is_late => true);
             PERFORM scoring_private.{{ subject }}_restage_changes(job, chunk);
         END IF;
         UPDATE scoring_private.publications SET next_to_compare = chunk.position + 1 WHERE job_id = held;

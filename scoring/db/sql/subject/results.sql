@@ -1,5 +1,6 @@
 -- What every subject's public views are made of: the results that apply now, and all of them.
 {% from "db/sql/packed_reals.sql" import real_at %}
+{% from "db/sql/contexts.sql" import owed %}
 
 -- Every stored row. Those that are announced are the results that the change feed takes for current.
 CREATE OR REPLACE VIEW scoring_private.{{ subject }}_rows AS
@@ -26,7 +27,7 @@ CREATE OR REPLACE VIEW scoring_private.{{ subject }}_stale AS
 SELECT f.{{ key }} FROM scoring_private.{{ subject }}_facts f
 WHERE f.is_current AND NOT EXISTS (
     SELECT FROM scoring_private.{{ subject }}_current c
-    WHERE (c.{{ key }}, c.revision) = (f.{{ key }}, f.revision) AND (c.context = f.context) IS TRUE AND NOT c.is_outdated
+    WHERE (c.{{ key }}, c.revision) = (f.{{ key }}, f.revision) AND (f.context - c.context IN (0, {{ owed }})) IS TRUE AND NOT c.is_outdated
 );
 
 -- Subqueries and not joins: a query then pays only for the rows and columns that it returns.
@@ -35,7 +36,7 @@ SELECT c.*,
     (SELECT shown_model_id FROM scoring_private.freshness WHERE subject = '{{ subject }}') AS model_id,
     (SELECT published_at FROM scoring_private.jobs j WHERE j.job_id = c.job_id) AS scored_at,
     c.is_outdated OR (
-        SELECT (f.revision, f.context) IS DISTINCT FROM (c.revision, c.context)
+        SELECT (f.revision = c.revision AND f.context - c.context IN (0, {{ owed }})) IS NOT TRUE
         FROM scoring_private.{{ subject }}_facts f WHERE f.is_current AND f.{{ key }} = c.{{ key }}
     ) IS NOT FALSE AS is_stale
 FROM scoring_private.{{ subject }}_current c;

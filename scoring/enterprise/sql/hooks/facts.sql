@@ -1,4 +1,5 @@
 {% from "enterprise/sql/macros/events.sql" import blank_counts, has_any_event, is_in_force, kept_registers, packed_events %}
+{% from "enterprise/sql/macros/grading.sql" import context_of_age %}
 {% set counts = tables.fields | selectattr("event_kind") | list %}
 CREATE OR REPLACE VIEW scoring_private.built_in_kinds (kind, effect, label_zh) AS VALUES
     ('complaint', 'adverse', '投诉'), ('licence', 'neutral', '行政许可'), ('lawsuit', 'adverse', '司法案件'),
@@ -30,8 +31,14 @@ LANGUAGE sql STABLE PARALLEL SAFE BEGIN ATOMIC
     SELECT * FROM scoring_private.event_spans WHERE {{ is_in_force("day") }};
 END;
 
--- A firm depends on the exchange rate of its capital, on its events in force, and on the registers
--- that turn its unknown counts into 0.
+-- For each age at which a rule turns, the founding dates of the firms that reached it under that rule:
+-- from `first_founded`, and before `next_founded`.
+CREATE OR REPLACE VIEW scoring_private.come_of_age AS
+SELECT set_on - age + 1 AS first_founded, least(ended_on, (SELECT day FROM scoring_private.scoring_day)) - age + 1 AS next_founded
+FROM scoring_private.grade_rules, unnest(turning_ages) age;
+
+-- A firm depends on the exchange rate of its capital, on its events in force, on the registers that
+-- turn its unknown counts into 0, and on its age where a rule names one.
 CREATE OR REPLACE VIEW scoring_private.enterprise_facts AS
 SELECT e.*,
     CASE WHEN e.capital IS NOT NULL AND e.capital_currency <> 'CNY'
@@ -40,7 +47,7 @@ SELECT e.*,
     END + in_force.fingerprint + CASE WHEN {{ kept_registers }} > 0
         THEN ({{ kept_registers }} & {{ blank_counts("e", tables) }})::bigint << 40
         ELSE 0
-    END AS context,
+    END + {{ context_of_age("e.founded_on") }} AS context,
     CASE WHEN {{ has_any_event }} THEN in_force.events END AS events
 FROM scoring_private.enterprise_versions e,
 LATERAL (

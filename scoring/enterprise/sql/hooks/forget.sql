@@ -9,6 +9,12 @@ LANGUAGE sql BEGIN ATOMIC
     DELETE FROM scoring_private.inspections
     WHERE enterprise_id = erased
         AND coalesce((SELECT drawn_at FROM scoring_private.draws d WHERE d.draw_id = inspections.draw_id), recorded_at) <= until;
+    DELETE FROM scoring_private.changes c USING scoring_private.change_batches b, scoring_private.former_keys k
+    WHERE k.enterprise_id = erased AND k.held_until <= until AND c.key = k.former_key
+        AND (b.batch_id, b.subject) = (c.batch_id, 'enterprise') AND k.held_after < b.changed_at AND b.changed_at <= k.held_until;
+    DELETE FROM scoring_private.former_keys WHERE enterprise_id = erased AND held_until <= until;
+    DELETE FROM scoring_private.odd_keys WHERE enterprise_id = erased AND until = 'infinity';
+    SELECT scoring_private.rename_in_rules(erased, NULL) WHERE until = 'infinity';
     DELETE FROM scoring.recusals WHERE enterprise_id = erased AND until = 'infinity';
     UPDATE scoring_private.draws
     SET scope = CASE jsonb_typeof(scope)

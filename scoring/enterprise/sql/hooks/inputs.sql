@@ -6,5 +6,5 @@ SELECT e.enterprise_id, e.is_current, e.revision, e.first_revision, e.label_revi
     END AS derived,
     {{ tables.features | reject("eq", "capital_currency") | of("e") }},
     {{ currency_and_rate("e") }},
-    e.assessed_score, e.assessed_on, e.events
+    e.assessed_score, e.assessed_on, e.events, e.name
 FROM scoring_private.enterprise_facts e;

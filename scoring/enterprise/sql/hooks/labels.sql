@@ -11,6 +11,8 @@ FROM (
     FROM scoring.enterprise_assessments a
     WHERE NOT is_from_record OR (
         SELECT a.label_revision >= e.first_revision OR e.assessed_score IS NOT NULL AND a.assessed_on IS NOT NULL
+            -- A change of key makes a new row of the same firm.
+            OR EXISTS (SELECT FROM scoring_private.former_keys k WHERE k.enterprise_id = a.enterprise_id)
         FROM scoring.enterprises e WHERE e.enterprise_id = a.enterprise_id
     )
     UNION ALL
