@@ -32,6 +32,10 @@ CREATE OR REPLACE FUNCTION scoring_private.{{ subject }}_stale_among(keys text[]
 LANGUAGE plpgsql STABLE
 {{ plan_each_call }} SET enable_hashjoin = off SET enable_material = off AS $$
 BEGIN
+    -- Planning the query would be half of a job that finds nothing.
+    IF cardinality(keys) = 0 THEN
+        RETURN '{}';
+    END IF;
     RETURN ARRAY(SELECT {{ key }} FROM scoring_private.{{ subject }}_stale WHERE {{ key }} = ANY (keys) ORDER BY 1);
 END $$;
 
