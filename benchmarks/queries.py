@@ -97,8 +97,11 @@ def reviewers_work(rig: Rig, sql: Sql) -> None:
     at_rest(sql)
     print(f"The held job moves {sql.value('SELECT count(*) FROM scoring.held_changes'):,} grades.")
     publish = "SELECT scoring.publish(job_id) FROM scoring.jobs WHERE review = 'held'"
-    sql("""BEGIN; SELECT scoring.adopt_scale('A-C', '{"A": 80, "B": 50, "C": 0}')""")
-    show("`publish`, straight after a new scale", _time(sql, publish))
+    sql("BEGIN")
+    scale = """SELECT scoring.adopt_scale('A-D', '{"A": 85, "B": 70, "C": 50, "D": 0}')"""
+    show("`adopt_scale`, while it is held", _time(sql, scale))
+    sql("""SELECT scoring.set_grade_rule('fined', '{"penalties": {"min": 9}}', 'C')""")
+    show("`publish`, straight after a new rule", _time(sql, publish))
     sql("ROLLBACK")
     at_rest(sql)
     for query in (

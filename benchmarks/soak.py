@@ -47,7 +47,9 @@ _EDITS = (
 )
 _NEW_TERMS = {
     "enterprise": "SELECT scoring.adopt_scale("
-    "'soak', jsonb_build_object('A', 60 + %(round)s %% 30, 'B', 45, 'C', 0))",
+    "'soak', jsonb_build_object('A', 60 + %(round)s %% 30, 'B', 45, 'C', 0));"
+    " SELECT scoring.set_grade_rule('soak', jsonb_build_object("
+    "'penalties', jsonb_build_object('min', 1 + %(round)s %% 6)), 'B')",
     "patent": "SELECT scoring.set_decision_rule('budget', 50 + %(round)s)",
 }
 _OVERTAKEN = "overtaken"
@@ -129,7 +131,8 @@ def _review(sql: Sql, job: Any, number: int) -> None:
     """Change the terms under a held job, and publish it at the second try."""
     sql(_NEW_TERMS[job.subject], round=number)
     if job.subject == "patent":
-        # Here the dispatcher brings the job up to date. For firms, `publish` has to.
+        # Here the dispatcher brings the job up to date. For firms, the scale did, and after the
+        # rule `publish` has to.
         eventually(lambda: not sql("TABLE scoring_private.patent_jobs_behind"), "the dispatcher")
     with Sql(sql.url) as lost:
         lost("BEGIN; SELECT scoring.publish(%s)", job.job_id)

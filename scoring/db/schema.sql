@@ -3915,9 +3915,19 @@ BEGIN
     RETURN cardinality(heard);
 END $$;
 
+-- The held jobs whose changes do not yet allow for everything that the feed has heard of.
+CREATE OR REPLACE VIEW scoring_private.enterprise_jobs_behind AS
+SELECT job_id FROM scoring_private.held_jobs h
+WHERE subject = 'enterprise' AND (
+    (publication).next_to_compare IS NOT NULL
+    OR (publication).terms_before IS DISTINCT FROM scoring_private.enterprise_terms(NULL)
+    OR EXISTS (SELECT FROM scoring_private.regraded_keys r WHERE r.subject = h.subject AND entry_id > h.regraded_through)
+);
+
 CREATE OR REPLACE FUNCTION scoring_private.enterprise_is_unsettled() RETURNS boolean
 LANGUAGE sql
-RETURN EXISTS (SELECT FROM scoring_private.enterprise_withdrawals) OR scoring_private.enterprise_is_policy_due();
+RETURN EXISTS (SELECT FROM scoring_private.enterprise_withdrawals) OR scoring_private.enterprise_is_policy_due()
+    OR EXISTS (SELECT FROM scoring_private.enterprise_jobs_behind);
 
 -- Takes the subject's lock and does a short piece of the work. If the feed is then up to date, it
 -- returns the moment as of which it is.
@@ -4560,15 +4570,6 @@ BEGIN
     RETURN NULL;
 END $$;
 
--- The held jobs whose changes do not yet allow for everything that the feed has heard of.
-CREATE OR REPLACE VIEW scoring_private.enterprise_jobs_behind AS
-SELECT job_id FROM scoring_private.held_jobs h
-WHERE subject = 'enterprise' AND (
-    (publication).next_to_compare IS NOT NULL
-    OR (publication).terms_before IS DISTINCT FROM scoring_private.enterprise_terms(NULL)
-    OR EXISTS (SELECT FROM scoring_private.regraded_keys r WHERE r.subject = h.subject AND entry_id > h.regraded_through)
-);
-
 -- Does a short piece of the work of bringing a held job up to date. The caller holds the subject's lock.
 CREATE OR REPLACE FUNCTION scoring_private.enterprise_refresh_held(held bigint) RETURNS void
 LANGUAGE plpgsql SET jit = off SET work_mem = '64MB' AS $$
@@ -4595,6 +4596,21 @@ BEGIN
         UPDATE scoring_private.publications SET terms_before = before, terms_after = after, next_to_compare = 0
         WHERE job_id = held AND (terms_before, terms_after) IS DISTINCT FROM (before, after);
     END IF;
+END $$;
+
+-- Takes the subject's lock and does all of that work. Returns the moment as of which it is done.
+CREATE OR REPLACE FUNCTION scoring_private.enterprise_bring_up_to_date(held bigint) RETURNS timestamptz
+LANGUAGE plpgsql AS $$
+DECLARE
+    moment timestamptz;
+BEGIN
+    LOOP
+        moment := scoring_private.enterprise_settle_some();
+        CONTINUE WHEN moment IS NULL;
+        EXIT WHEN NOT EXISTS (SELECT FROM scoring_private.enterprise_jobs_behind WHERE job_id = held);
+        PERFORM scoring_private.enterprise_refresh_held(held);
+    END LOOP;
+    RETURN moment;
 END $$;
 
 -- A job's changes as they would be now, for a reader who cannot wait for `refresh_held`.
@@ -4664,15 +4680,9 @@ CALL scoring_private.allow('worker', 'EXECUTE ON FUNCTION scoring.enterprise_cha
 CREATE OR REPLACE FUNCTION scoring_private.enterprise_publish_held(held bigint) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
+    moment constant timestamptz := scoring_private.enterprise_bring_up_to_date(held);
     job scoring_private.publications;
-    moment timestamptz;
 BEGIN
-    LOOP
-        moment := scoring_private.enterprise_settle_some();
-        CONTINUE WHEN moment IS NULL;
-        EXIT WHEN NOT EXISTS (SELECT FROM scoring_private.enterprise_jobs_behind WHERE job_id = held);
-        PERFORM scoring_private.enterprise_refresh_held(held);
-    END LOOP;
     SELECT * INTO job FROM scoring_private.publications WHERE job_id = held;
     IF job.may_lack_marks THEN
         PERFORM scoring_private.enterprise_mark_replaced(job, chunk)
@@ -5611,6 +5621,7 @@ BEGIN
     VALUES (name, scale.grades, scale.min_scores, scoring_private.acting_user(), scale.valid_from)
     RETURNING scale_id INTO scale.scale_id;
     PERFORM scoring_private.change_terms('scale', scale.valid_from);
+    PERFORM scoring_private.keep_held_grades();
     PERFORM scoring_private.audit('adopt scale', 'enterprise', jsonb_build_object(
         'scale_id', scale.scale_id, 'name', name, 'min_scores', min_scores
     ));
@@ -6212,6 +6223,8 @@ RETURNS void LANGUAGE plpgsql SET plan_cache_mode = force_custom_plan SET enable
 DECLARE
     margin constant float8 := job.terms_after -> 'margin';
     basis constant record := scoring_private.margin_basis(job.model_id);
+    -- This job, and any that is held.
+    hidden constant int8multirange := (SELECT job_ids FROM scoring_private.hidden_jobs WHERE subject = 'enterprise');
     min_scores float8[];
     candidates text[];
 BEGIN
@@ -6235,7 +6248,7 @@ BEGIN
         SELECT scoring_private.kept_score(new.score, coalesce(old.kept_score, old.score), min_scores, margin)
         FROM scoring_private.last_results old
         WHERE (old.generation, old.enterprise_id, old.first_revision) = (basis.generation, new.enterprise_id, new.first_revision)
-            AND old.job_id <> job.job_id AND (old.kept_score IS NOT NULL OR NOT basis.is_same_model)
+            AND NOT hidden @> old.job_id AND (old.kept_score IS NOT NULL OR NOT basis.is_same_model)
             AND scoring_private.kept_score(new.score, coalesce(old.kept_score, old.score), min_scores, margin) IS NOT NULL
             AND (old.context & 4503599627370495) = (new.context & 4503599627370495)
             -- A new label or name moves the revision, and is no change of facts.
@@ -6248,7 +6261,7 @@ BEGIN
         SELECT scoring_private.kept_score(new.score, coalesce(old.kept_score, old.score), min_scores, margin)
         FROM scoring_private.last_results old
         WHERE (old.generation, old.enterprise_id, old.first_revision) = (basis.generation, new.enterprise_id, new.first_revision)
-            AND old.job_id <> job.job_id AND (old.kept_score IS NOT NULL OR NOT basis.is_same_model)
+            AND NOT hidden @> old.job_id AND (old.kept_score IS NOT NULL OR NOT basis.is_same_model)
             AND scoring_private.kept_score(new.score, coalesce(old.kept_score, old.score), min_scores, margin) IS NOT NULL
             AND (old.context & 4503599627370495) = (new.context & 4503599627370495)
             -- A new label or name moves the revision, and is no change of facts.
@@ -6258,6 +6271,24 @@ BEGIN
             ))
     ) IS NOT NULL;
 END $$;
+
+-- Kept grades are stored with a held job's results, so a reader of held_changes cannot work them out
+-- for another scale or margin. Whoever changes either does it, without waiting for the dispatcher.
+CREATE OR REPLACE FUNCTION scoring_private.keep_held_grades() RETURNS void
+LANGUAGE sql BEGIN ATOMIC
+    SELECT scoring_private.enterprise_bring_up_to_date(job_id) FROM scoring_private.held_jobs WHERE subject = 'enterprise';
+END;
+
+CREATE OR REPLACE FUNCTION scoring_private.follow_margin() RETURNS trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM scoring_private.keep_held_grades();
+    RETURN NULL;
+END $$;
+
+CREATE OR REPLACE TRIGGER follow_margin AFTER UPDATE ON scoring.policies
+FOR EACH ROW WHEN (NEW.subject = 'enterprise' AND NEW.grade_margin IS DISTINCT FROM OLD.grade_margin)
+EXECUTE FUNCTION scoring_private.follow_margin();
 
 -- File: scoring/enterprise/sql/25_grade_if.sql
 -- The grade that a firm would get, for a result that is only supposed.
@@ -8733,9 +8764,19 @@ BEGIN
     RETURN cardinality(heard);
 END $$;
 
+-- The held jobs whose changes do not yet allow for everything that the feed has heard of.
+CREATE OR REPLACE VIEW scoring_private.patent_jobs_behind AS
+SELECT job_id FROM scoring_private.held_jobs h
+WHERE subject = 'patent' AND (
+    (publication).next_to_compare IS NOT NULL
+    OR (publication).terms_before IS DISTINCT FROM scoring_private.patent_terms(NULL)
+    OR EXISTS (SELECT FROM scoring_private.regraded_keys r WHERE r.subject = h.subject AND entry_id > h.regraded_through)
+);
+
 CREATE OR REPLACE FUNCTION scoring_private.patent_is_unsettled() RETURNS boolean
 LANGUAGE sql
-RETURN EXISTS (SELECT FROM scoring_private.patent_withdrawals) OR scoring_private.patent_is_policy_due();
+RETURN EXISTS (SELECT FROM scoring_private.patent_withdrawals) OR scoring_private.patent_is_policy_due()
+    OR EXISTS (SELECT FROM scoring_private.patent_jobs_behind);
 
 -- Takes the subject's lock and does a short piece of the work. If the feed is then up to date, it
 -- returns the moment as of which it is.
@@ -9378,15 +9419,6 @@ BEGIN
     RETURN NULL;
 END $$;
 
--- The held jobs whose changes do not yet allow for everything that the feed has heard of.
-CREATE OR REPLACE VIEW scoring_private.patent_jobs_behind AS
-SELECT job_id FROM scoring_private.held_jobs h
-WHERE subject = 'patent' AND (
-    (publication).next_to_compare IS NOT NULL
-    OR (publication).terms_before IS DISTINCT FROM scoring_private.patent_terms(NULL)
-    OR EXISTS (SELECT FROM scoring_private.regraded_keys r WHERE r.subject = h.subject AND entry_id > h.regraded_through)
-);
-
 -- Does a short piece of the work of bringing a held job up to date. The caller holds the subject's lock.
 CREATE OR REPLACE FUNCTION scoring_private.patent_refresh_held(held bigint) RETURNS void
 LANGUAGE plpgsql SET jit = off SET work_mem = '64MB' AS $$
@@ -9413,6 +9445,21 @@ BEGIN
         UPDATE scoring_private.publications SET terms_before = before, terms_after = after, next_to_compare = 0
         WHERE job_id = held AND (terms_before, terms_after) IS DISTINCT FROM (before, after);
     END IF;
+END $$;
+
+-- Takes the subject's lock and does all of that work. Returns the moment as of which it is done.
+CREATE OR REPLACE FUNCTION scoring_private.patent_bring_up_to_date(held bigint) RETURNS timestamptz
+LANGUAGE plpgsql AS $$
+DECLARE
+    moment timestamptz;
+BEGIN
+    LOOP
+        moment := scoring_private.patent_settle_some();
+        CONTINUE WHEN moment IS NULL;
+        EXIT WHEN NOT EXISTS (SELECT FROM scoring_private.patent_jobs_behind WHERE job_id = held);
+        PERFORM scoring_private.patent_refresh_held(held);
+    END LOOP;
+    RETURN moment;
 END $$;
 
 -- A job's changes as they would be now, for a reader who cannot wait for `refresh_held`.
@@ -9482,15 +9529,9 @@ CALL scoring_private.allow('worker', 'EXECUTE ON FUNCTION scoring.patent_changes
 CREATE OR REPLACE FUNCTION scoring_private.patent_publish_held(held bigint) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
+    moment constant timestamptz := scoring_private.patent_bring_up_to_date(held);
     job scoring_private.publications;
-    moment timestamptz;
 BEGIN
-    LOOP
-        moment := scoring_private.patent_settle_some();
-        CONTINUE WHEN moment IS NULL;
-        EXIT WHEN NOT EXISTS (SELECT FROM scoring_private.patent_jobs_behind WHERE job_id = held);
-        PERFORM scoring_private.patent_refresh_held(held);
-    END LOOP;
     SELECT * INTO job FROM scoring_private.publications WHERE job_id = held;
     IF job.may_lack_marks THEN
         PERFORM scoring_private.patent_mark_replaced(job, chunk)
@@ -11213,11 +11254,11 @@ BEGIN
     FOR subject IN SELECT s.subject FROM scoring_private.subjects s LOOP
         BEGIN
             EXECUTE format('SELECT scoring_private.%I()', subject || '_is_unsettled') INTO is_unsettled;
-            EXECUTE format('SELECT min(job_id) FROM scoring_private.%I', subject || '_jobs_behind') INTO held_job;
-            CONTINUE WHEN NOT is_unsettled AND held_job IS NULL;
+            CONTINUE WHEN NOT is_unsettled;
             PERFORM FROM scoring_private.locks WHERE name = subject || ' outcomes' FOR NO KEY UPDATE SKIP LOCKED;
             CONTINUE WHEN NOT FOUND;
             EXECUTE format('SELECT scoring_private.%I() IS NOT NULL', subject || '_settle_some') INTO is_finished;
+            EXECUTE format('SELECT min(job_id) FROM scoring_private.%I', subject || '_jobs_behind') INTO held_job;
             -- A cancel that is yet to commit holds the job's row.
             PERFORM FROM scoring_private.jobs WHERE job_id = held_job FOR NO KEY UPDATE SKIP LOCKED;
             IF FOUND AND is_finished THEN

@@ -141,6 +141,41 @@ def test_overrides_scales_deletions_and_erasures_reach_a_held_job(firms, is_disp
     assert len(firms(GRADES)) == 398
 
 
+@pytest.mark.parametrize(
+    "meanwhile",
+    [
+        """SELECT scoring.set_grade_rule('fined', '{"penalties": {"min": 1}}', 'E')""",
+        """SELECT scoring.adopt_scale('A-E', '{"A": 79, "B": 62, "C": 41, "D": 20, "E": 0}')""",
+        "UPDATE scoring.policies SET grade_margin = 0 WHERE subject = 'enterprise'",
+        "UPDATE scoring.enterprises SET enterprise_id = name WHERE first_revision % 8 = 0",
+    ],
+    ids=["rule", "scale", "no margin", "keys"],
+)
+def test_the_list_is_right_at_once_under_a_margin(firms, meanwhile):
+    firms("UPDATE scoring.policies SET grade_margin = 5 WHERE subject = 'enterprise'")
+    firms.train_quickly(promote=True)
+    job_id = hold(firms)
+    at_first = firms(HELD)
+    firms(meanwhile)
+    promised = firms(HELD)
+    firms.settle()
+    cursor = cursor_of(firms)
+    publish(firms, job_id)
+    assert at_first != promised == firms(ANNOUNCED, cursor)
+
+
+def test_a_held_jobs_kept_grade_does_not_confuse_the_next_job(firms):
+    kept = "SELECT enterprise_id, grade FROM scoring.enterprise_grades WHERE kept_grade IS NOT NULL"
+    firms("UPDATE scoring.policies SET grade_margin = 5 WHERE subject = 'enterprise'")
+    firms.train_quickly(promote=True)
+    firms.run_job("score", "enterprise")
+    before = set(firms(kept))
+    firms("UPDATE scoring.enterprises SET name = 'new' WHERE enterprise_id = %s", min(before)[0])
+    firms.run_job("score", "enterprise", HOLD)
+    assert firms.run_job("score", "enterprise").rows_done == 1
+    assert set(firms(kept)) == before
+
+
 def test_under_a_budget_it_lists_the_patents_that_it_would_push_over_the_line(patents):
     flagged = "SELECT patent_id FROM scoring.patent_predictions WHERE is_emerging"
     patents("SELECT scoring.set_decision_rule('budget', 20)")

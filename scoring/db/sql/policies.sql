@@ -117,11 +117,11 @@ BEGIN
     FOR subject IN SELECT s.subject FROM scoring_private.subjects s LOOP
         BEGIN
             EXECUTE format('SELECT scoring_private.%I()', subject || '_is_unsettled') INTO is_unsettled;
-            EXECUTE format('SELECT min(job_id) FROM scoring_private.%I', subject || '_jobs_behind') INTO held_job;
-            CONTINUE WHEN NOT is_unsettled AND held_job IS NULL;
+            CONTINUE WHEN NOT is_unsettled;
             PERFORM FROM scoring_private.locks WHERE name = subject || ' outcomes' FOR NO KEY UPDATE SKIP LOCKED;
             CONTINUE WHEN NOT FOUND;
             EXECUTE format('SELECT scoring_private.%I() IS NOT NULL', subject || '_settle_some') INTO is_finished;
+            EXECUTE format('SELECT min(job_id) FROM scoring_private.%I', subject || '_jobs_behind') INTO held_job;
             -- A cancel that is yet to commit holds the job's row.
             PERFORM FROM scoring_private.jobs WHERE job_id = held_job FOR NO KEY UPDATE SKIP LOCKED;
             IF FOUND AND is_finished THEN

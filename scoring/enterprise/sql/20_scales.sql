@@ -94,6 +94,7 @@ BEGIN
     VALUES (name, scale.grades, scale.min_scores, scoring_private.acting_user(), scale.valid_from)
     RETURNING scale_id INTO scale.scale_id;
     PERFORM scoring_private.change_terms('scale', scale.valid_from);
+    PERFORM scoring_private.keep_held_grades();
     PERFORM scoring_private.audit('adopt scale', 'enterprise', jsonb_build_object(
         'scale_id', scale.scale_id, 'name', name, 'min_scores', min_scores
     ));

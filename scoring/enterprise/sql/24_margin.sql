@@ -42,6 +42,8 @@ RETURNS void LANGUAGE plpgsql {{ plan_each_call }} AS $$
 DECLARE
     margin constant float8 := job.terms_after -> 'margin';
     basis constant record := scoring_private.margin_basis(job.model_id);
+    -- This job, and any that is held.
+    hidden constant int8multirange := (SELECT job_ids FROM scoring_private.hidden_jobs WHERE subject = 'enterprise');
     min_scores float8[];
     candidates text[];
 BEGIN
@@ -66,7 +68,7 @@ BEGIN
         SELECT scoring_private.kept_score(new.score, {{ graded_score("old") }}, min_scores, margin)
         FROM scoring_private.last_results old
         WHERE (old.generation, old.enterprise_id, old.first_revision) = (basis.generation, new.enterprise_id, new.first_revision)
-            AND old.job_id <> job.job_id AND (old.kept_score IS NOT NULL OR NOT basis.is_same_model)
+            AND NOT hidden @> old.job_id AND (old.kept_score IS NOT NULL OR NOT basis.is_same_model)
             AND scoring_private.kept_score(new.score, {{ graded_score("old") }}, min_scores, margin) IS NOT NULL
             AND {{ context_of_facts("old.context") }} = {{ context_of_facts("new.context") }}
             -- A new label or name moves the revision, and is no change of facts.
@@ -78,3 +80,21 @@ BEGIN
     UPDATE scoring_private.enterprise_results new SET kept_score = {{ kept }}
     WHERE (generation, job_id) = (job.generation, job.job_id) AND enterprise_id = ANY (candidates) AND {{ kept }} IS NOT NULL;
 END $$;
+
+-- Kept grades are stored with a held job's results, so a reader of held_changes cannot work them out
+-- for another scale or margin. Whoever changes either does it, without waiting for the dispatcher.
+CREATE OR REPLACE FUNCTION scoring_private.keep_held_grades() RETURNS void
+LANGUAGE sql BEGIN ATOMIC
+    SELECT scoring_private.enterprise_bring_up_to_date(job_id) FROM scoring_private.held_jobs WHERE subject = 'enterprise';
+END;
+
+CREATE OR REPLACE FUNCTION scoring_private.follow_margin() RETURNS trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM scoring_private.keep_held_grades();
+    RETURN NULL;
+END $$;
+
+CREATE OR REPLACE TRIGGER follow_margin AFTER UPDATE ON scoring.policies
+FOR EACH ROW WHEN (NEW.subject = 'enterprise' AND NEW.grade_margin IS DISTINCT FROM OLD.grade_margin)
+EXECUTE FUNCTION scoring_private.follow_margin();

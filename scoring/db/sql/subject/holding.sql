@@ -43,15 +43,6 @@ BEGIN
     RETURN NULL;
 END $$;
 
--- The held jobs whose changes do not yet allow for everything that the feed has heard of.
-CREATE OR REPLACE VIEW scoring_private.{{ subject }}_jobs_behind AS
-SELECT job_id FROM scoring_private.held_jobs h
-WHERE subject = '{{ subject }}' AND (
-    (publication).next_to_compare IS NOT NULL
-    OR (publication).terms_before IS DISTINCT FROM scoring_private.{{ subject }}_terms(NULL)
-    OR EXISTS (SELECT FROM scoring_private.regraded_keys r WHERE r.subject = h.subject AND entry_id > h.regraded_through)
-);
-
 -- Does a short piece of the work of bringing a held job up to date. The caller holds the subject's lock.
 CREATE OR REPLACE FUNCTION scoring_private.{{ subject }}_refresh_held(held bigint) RETURNS void
 LANGUAGE plpgsql SET jit = off SET work_mem = '64MB' AS $$
@@ -78,6 +69,21 @@ BEGIN
         UPDATE scoring_private.publications SET terms_before = before, terms_after = after, next_to_compare = 0
         WHERE job_id = held AND (terms_before, terms_after) IS DISTINCT FROM (before, after);
     END IF;
+END $$;
+
+-- Takes the subject's lock and does all of that work. Returns the moment as of which it is done.
+CREATE OR REPLACE FUNCTION scoring_private.{{ subject }}_bring_up_to_date(held bigint) RETURNS timestamptz
+LANGUAGE plpgsql AS $$
+DECLARE
+    moment timestamptz;
+BEGIN
+    LOOP
+        moment := scoring_private.{{ subject }}_settle_some();
+        CONTINUE WHEN moment IS NULL;
+        EXIT WHEN NOT EXISTS (SELECT FROM scoring_private.{{ subject }}_jobs_behind WHERE job_id = held);
+        PERFORM scoring_private.{{ subject }}_refresh_held(held);
+    END LOOP;
+    RETURN moment;
 END $$;
 
 -- A job's changes as they would be now, for a reader who cannot wait for `refresh_held`.
@@ -147,15 +153,9 @@ CALL scoring_private.allow('worker', 'EXECUTE ON FUNCTION scoring.{{ subject }}_
 CREATE OR REPLACE FUNCTION scoring_private.{{ subject }}_publish_held(held bigint) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
+    moment constant timestamptz := scoring_private.{{ subject }}_bring_up_to_date(held);
     job scoring_private.publications;
-    moment timestamptz;
 BEGIN
-    LOOP
-        moment := scoring_private.{{ subject }}_settle_some();
-        CONTINUE WHEN moment IS NULL;
-        EXIT WHEN NOT EXISTS (SELECT FROM scoring_private.{{ subject }}_jobs_behind WHERE job_id = held);
-        PERFORM scoring_private.{{ subject }}_refresh_held(held);
-    END LOOP;
     SELECT * INTO job FROM scoring_private.publications WHERE job_id = held;
     IF job.may_lack_marks THEN
         PERFORM scoring_private.{{ subject }}_mark_replaced(job, chunk)

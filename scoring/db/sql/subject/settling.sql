@@ -71,9 +71,19 @@ BEGIN
     RETURN cardinality(heard);
 END $$;
 
+-- The held jobs whose changes do not yet allow for everything that the feed has heard of.
+CREATE OR REPLACE VIEW scoring_private.{{ subject }}_jobs_behind AS
+SELECT job_id FROM scoring_private.held_jobs h
+WHERE subject = '{{ subject }}' AND (
+    (publication).next_to_compare IS NOT NULL
+    OR (publication).terms_before IS DISTINCT FROM scoring_private.{{ subject }}_terms(NULL)
+    OR EXISTS (SELECT FROM scoring_private.regraded_keys r WHERE r.subject = h.subject AND entry_id > h.regraded_through)
+);
+
 CREATE OR REPLACE FUNCTION scoring_private.{{ subject }}_is_unsettled() RETURNS boolean
 LANGUAGE sql
-RETURN EXISTS (SELECT FROM scoring_private.{{ subject }}_withdrawals) OR scoring_private.{{ subject }}_is_policy_due();
+RETURN EXISTS (SELECT FROM scoring_private.{{ subject }}_withdrawals) OR scoring_private.{{ subject }}_is_policy_due()
+    OR EXISTS (SELECT FROM scoring_private.{{ subject }}_jobs_behind);
 
 -- Takes the subject's lock and does a short piece of the work. If the feed is then up to date, it
 -- returns the moment as of which it is.
