@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from scoring.cli.options import Condition
 from scoring.errors import ScoringError
 from scoring.report import Language
 
@@ -12,6 +13,7 @@ from scoring.report import Language
 def report(
     file: Annotated[Path, typer.Argument(help="Ends in .html.")] = Path("report.html"),
     language: Annotated[Language, typer.Option(help="English or Chinese.")] = "en",
+    condition: Condition = None,
 ) -> None:
     """Write the results and their evidence as one HTML page."""
     if file.suffix.lower() not in (".html", ".htm"):
@@ -23,5 +25,5 @@ def report(
 
     engine = open_database("report")
     with written_whole(file) as draft:
-        draft.write_text(render(engine, language), encoding="utf-8")
+        draft.write_text(render(engine, language, condition), encoding="utf-8")
     typer.echo(f"Wrote {file}.")

@@ -1,14 +1,16 @@
 """The whole page: a section for each subject, all from one snapshot."""
 
+import json
 from pathlib import Path
 from typing import Any
 
 import jinja2
 import sqlalchemy as sa
 
+from scoring.errors import ScoringError
 from scoring.registry import SUBJECTS
 from scoring.report import Language
-from scoring.report.reasons import recorded
+from scoring.report.reasons import readable, recorded
 from scoring.report.snapshot import Snapshot, take_snapshot
 from scoring.report.source import read_drift, read_source
 from scoring.report.studies import read_study
@@ -23,16 +25,29 @@ from scoring.report.wording import (
     rounded_down,
     signed,
 )
+from scoring.subjects.contract import Subject
 
-_FORMATS = (number, signed, percent, chance, change, rounded_down, recorded, translate_warnings)
+_FORMATS = (
+    number,
+    signed,
+    percent,
+    chance,
+    change,
+    rounded_down,
+    readable,
+    recorded,
+    translate_warnings,
+)
 
 
-def render(engine: sa.Engine, language: Language) -> str:
+def render(engine: sa.Engine, language: Language, condition: str | None = None) -> str:
+    """With a condition, the page is about the records that meet it, and no other subject."""
+    subjects = [each for each in SUBJECTS.values() if each.meeting or not condition]
     with take_snapshot(engine) as snapshot:
         taken = snapshot.first(
             "SELECT now() AS at, time_zone, current_database() AS database FROM scoring.settings"
         )
-        sections = [_read_section(snapshot, subject, language) for subject in SUBJECTS]
+        sections = [_read_section(snapshot, subject, language, condition) for subject in subjects]
 
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent.parent),
@@ -48,16 +63,24 @@ def render(engine: sa.Engine, language: Language) -> str:
     return page.render(say=Wording(language), taken=taken, sections=sections)
 
 
-def _read_section(snapshot: Snapshot, subject: str, language: Language) -> dict[str, Any]:
-    own, terms = SUBJECTS[subject].report, load_terms(SUBJECTS[subject])
-    source = read_source(snapshot, subject, own.results)
+def _read_section(
+    snapshot: Snapshot, subject: Subject, language: Language, condition: str | None
+) -> dict[str, Any]:
+    in_scope = snapshot.narrow(str(subject.meeting), condition) if condition else None
+    if in_scope == 0:
+        raise ScoringError(f"Nothing meets the condition {condition}. Check its spelling.")
+    own, terms = subject.report, load_terms(subject)
+    source = read_source(snapshot, subject, in_scope)
     return {
-        "subject": subject,
-        "template": f"{subject}/report/section.html",
+        "subject": subject.name,
+        "template": f"{subject.name}/report/section.html",
         "say": Wording(language, terms),
         "plots": own.plots,
+        "scope": json.loads(condition or "{}"),
         "source": source,
+        # The English and Chinese of its inputs. A subject may know more of them.
+        "labels": {field.name: field.labels for field in subject.tables.fields if field.labels},
         "drift": read_drift(snapshot, source.model_id),
-        "study": read_study(snapshot, subject, own.study_metrics, list(terms)),
+        "study": read_study(snapshot, subject.name, own.study_metrics, list(terms)),
         **own.read(snapshot, source),
     }

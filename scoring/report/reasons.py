@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -13,28 +13,28 @@ MOST_REASONS = 3
 _COLUMNS = ("feature", "value", "unit", "contribution", "label", "label_zh")
 
 
-@dataclass(frozen=True)
-class Reasons:
-    by_key: dict[str, list[sa.Row]]
-    # Each input's name in English and Chinese.
-    labels: dict[str, tuple[str, str]]
-
-
 def recorded(reason: sa.Row) -> str:
+    value = readable(reason.value)
+    return f"{value} {reason.unit}" if reason.unit else value
+
+
+def readable(given: Any) -> str:
     """A value as it was recorded, but a list without its JSON and a number grouped by thousands."""
-    value = reason.value
+    if isinstance(given, float) and given.is_integer():
+        given = int(given)
+    value = given if isinstance(given, str) else json.dumps(given, ensure_ascii=False)
     if re.fullmatch(r'\["[\w/ ]+"(, "[\w/ ]+")*\]', value):
         value = ", ".join(json.loads(value))
     elif re.fullmatch(r"[1-9][0-9]{4,14}(\.0+)?", value):
         value = f"{float(value):,.0f}"
     elif re.fullmatch(r"[0-9]{1,15}\.[0-9]{4,}", value):
         value = f"{float(value):,.3f}" if float(value) >= 0.1 else f"{float(value):.2g}"
-    return f"{value} {reason.unit}" if reason.unit else value
+    return value
 
 
 def read_reasons(
     snapshot: Snapshot, view: str, key: str, keys: Sequence[str], *, direction: int, least: float
-) -> Reasons:
+) -> dict[str, list[sa.Row]]:
     """Each record's largest contributions of at least `least`, upwards (1) or downwards (-1)."""
     reasons = public_view(view, key, *_COLUMNS)
     rows = snapshot.rows(
@@ -43,7 +43,4 @@ def read_reasons(
         .order_by((reasons.c.contribution * direction).desc(), reasons.c.feature)
     )
     notable = [row for row in rows if row.contribution * direction >= least]
-    return Reasons(
-        by_key={each: [row for row in notable if row[0] == each][:MOST_REASONS] for each in keys},
-        labels={row.feature: (row.label, row.label_zh) for row in rows},
-    )
+    return {each: [row for row in notable if row[0] == each][:MOST_REASONS] for each in keys}

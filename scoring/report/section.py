@@ -21,3 +21,5 @@ class Section:
     read: Callable[[Snapshot, Source], dict[str, Any]]
     # The template calls its functions as `plots.NAME(...)`.
     plots: ModuleType
+    # The column of `results` that is true of the records which are in no total.
+    excluded: str | None = None

@@ -5,13 +5,16 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
-from scoring.report.snapshot import Snapshot, public_view
+from scoring.report.snapshot import Snapshot
+from scoring.subjects.contract import Subject
 
 
 @dataclass(frozen=True)
 class Source:
     records: int
     scored: int
+    # The scored records that are in no total.
+    excluded: int
     stale: int
     warned: int
     first_scored_at: datetime | None
@@ -27,36 +30,39 @@ class Source:
         return self.records - self.scored
 
 
-def read_source(snapshot: Snapshot, subject: str, results_view: str) -> Source:
-    results = public_view(results_view, "warnings", "job_id").c
-    jobs = public_view("jobs", "job_id", "finished_at", "model_id")
-    # Counted by job first, since looking up each result's job would take five times as long.
-    by_job = (
-        sa.select(
-            results.job_id,
-            sa.func.count().label("scored"),
-            sa.func.count(results.warnings).label("warned"),
-        )
-        .group_by(results.job_id)
-        .subquery()
+# Counted by job first, since looking up each result's job would take five times as long.
+_RESULTS = """
+    SELECT coalesce(sum(results), 0)::bigint, coalesce(sum(excluded), 0)::bigint,
+        coalesce(sum(warned), 0)::bigint, coalesce(sum(stale), 0)::bigint,
+        min(published_at), max(published_at),
+        -- Current results all come from one model.
+        max(model_id)
+    FROM (
+        SELECT job_id, count(*) AS results, count(*) FILTER (WHERE {excluded}) AS excluded,
+            count(warnings) FILTER (WHERE NOT {excluded}) AS warned,
+            count(*) FILTER (WHERE {is_stale}) AS stale
+        FROM scoring.{results} WHERE {{in_scope}} GROUP BY job_id
+    ) by_job JOIN scoring.jobs USING (job_id)
+"""
+_LIVE_MODEL = "SELECT max(model_id) FROM scoring.models WHERE subject = :subject AND is_live"
+_STALE = "SELECT records, stale FROM scoring.stale_counts WHERE subject = :subject"
+
+
+def read_source(snapshot: Snapshot, subject: Subject, in_scope: int | None) -> Source:
+    """`in_scope` is the number of records to which the snapshot was narrowed, if it was."""
+    query = _RESULTS.format(
+        results=subject.report.results,
+        excluded=subject.report.excluded or "false",
+        # For the whole table, `stale_counts` is quicker than asking each result.
+        is_stale="false" if in_scope is None else "is_stale",
     )
-    scored, warned, first, last, model_id = snapshot.first(
-        sa.select(
-            *(sa.func.coalesce(sa.func.sum(n), 0).cast(sa.BigInteger) for n in by_job.c[1:]),
-            sa.func.min(jobs.c.finished_at),
-            sa.func.max(jobs.c.finished_at),
-            # Current results all come from one model.
-            sa.func.max(jobs.c.model_id),
-        ).select_from(by_job.join(jobs, jobs.c.job_id == by_job.c.job_id))
-    )
-    records, due, live_model_id = snapshot.first(
-        """
-        SELECT records, stale,
-            (SELECT model_id FROM scoring.models WHERE subject = :subject AND is_live)
-        FROM scoring.stale_counts WHERE subject = :subject
-        """,
-        subject=subject,
-    )
+    (counts,) = snapshot.rows_in_scope(query, subject.tables.key)
+    scored, excluded, warned, stale, first, last, model_id = counts
+    records = in_scope or 0
+    if in_scope is None:
+        records, due = snapshot.first(_STALE, subject=subject.name)
+        stale = due - (records - scored)
+    (live_model_id,) = snapshot.first(_LIVE_MODEL, subject=subject.name)
     model_id = model_id or live_model_id
     metrics: dict[str, dict[str, float]] = {}
     for split, metric, value in snapshot.rows(
@@ -66,7 +72,8 @@ def read_source(snapshot: Snapshot, subject: str, results_view: str) -> Source:
     return Source(
         records=records,
         scored=scored,
-        stale=due - (records - scored),
+        excluded=excluded,
+        stale=stale,
         warned=warned,
         first_scored_at=first,
         last_scored_at=last,

@@ -123,7 +123,7 @@ def test_a_scope_is_a_condition_or_a_list(firms):
     assert drawn(firms, redrawn) == drawn(firms, first)
     assert firms.column("SELECT scope FROM scoring.draws") == [district] * 2
 
-    listed = ["91350100M000100Y43", "91350100M000100Y43", "closed", "late"]
+    listed = ["91350100m000100y43 ", "91350100M000100Y43", "closed", "late"]
     with pytest.raises(psycopg2.Error, match="1 firms have a stale result or none"):
         draw(firms, EVERYONE, scope=listed)
     draw_id = draw(firms, EVERYONE, scope=listed, allow_stale=True)
@@ -236,6 +236,7 @@ def test_a_recusal_names_real_people_and_follows_their_keys(firms):
             firms("INSERT INTO scoring.recusals VALUES %s", pair)
     firms("INSERT INTO scoring.recusals VALUES ('i1', %s)", firm)
     firms("UPDATE scoring.inspectors SET inspector_id = 'renamed'")
+    firms("UPDATE scoring.enterprises SET enterprise_id = 'new' WHERE enterprise_id = %s", firm)
     firms("DELETE FROM scoring.inspectors")
-    assert firms("TABLE scoring.recusals") == [("renamed", firm, None)]
+    assert firms("TABLE scoring.recusals") == [("renamed", "new", None)]
     assert "insert recusals" in firms.column("SELECT action FROM scoring.audit_log")

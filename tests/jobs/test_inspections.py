@@ -87,7 +87,7 @@ def test_a_violation_reaches_the_next_score_and_so_does_its_correction(firms, op
     for _ in range(2):
         record(operator, draw_id, firm, found_violation=True)
     assert operator(VIOLATIONS) == [(firm, today, None)]
-    assert counted() <= 1
+    assert counted() == 1
     record(operator, draw_id, firm, found_violation=False)
     assert operator(VIOLATIONS) == []
     assert counted() == 0
@@ -123,7 +123,7 @@ def test_inspections_outside_a_draw(firms, operator, today):
     firms("INSERT INTO scoring.enterprises (enterprise_id) VALUES (%s)", firm)
     firms.run_job("score", "enterprise")
     operator("INSERT INTO scoring.inspectors (inspector_id) VALUES ('i1'), ('i2')")
-    record(operator, None, firm, found_violation=False, inspectors=["i1"])
+    record(operator, None, firm.lower(), found_violation=False, inspectors=["i1"])
     record(operator, None, firm, found_violation=True)
     record(operator, None, firm, found_violation=True, inspected_on=yesterday)
     query = "SELECT inspected_on, inspectors, found_violation FROM scoring.inspections ORDER BY 1"

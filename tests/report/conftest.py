@@ -11,6 +11,8 @@ def scored_templates(cluster, trained_template):
     for name, subject in (("firms", "enterprise"), ("both", "patent")):
         template = templates[name] = create_database(cluster, template)
         with InlineService(cluster.url(template), chunk_rows=5000) as service:
+            # So that no default rule applies until a test wants one.
+            service("UPDATE scoring.enterprises SET status = '存续' WHERE status ~ '销'")
             service.run_job("score", subject)
     return templates
 

@@ -78,16 +78,16 @@ def parse(html):
     return document
 
 
-def html_of(url, language="en"):
+def html_of(url, language="en", condition=None):
     engine = open_engine(url, "test")
     try:
-        return render(engine, language)
+        return render(engine, language, condition)
     finally:
         engine.dispose()
 
 
-def report(url, language="en"):
-    return parse(html_of(url, language))
+def report(url, language="en", condition=None):
+    return parse(html_of(url, language, condition))
 
 
 def chromium(path, *options):

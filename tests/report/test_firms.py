@@ -3,19 +3,8 @@ import json
 import pytest
 
 from tests.report.pages import report
-from tests.support.inline import InlineService
 
 RANKED = "SELECT * FROM scoring.enterprise_grades WHERE score IS NOT NULL ORDER BY score, 1"
-
-
-@pytest.fixture
-def firms(trained_database):
-    """Graded by the model alone."""
-    with InlineService(trained_database, chunk_rows=5000) as sql:
-        sql("DELETE FROM scoring.patents")
-        sql("SELECT scoring.end_grade_rule(name) FROM scoring.grade_rules")
-        sql.run_job("score", "enterprise")
-        yield sql
 
 
 def override(sql, firm, grade, reason="Listed"):
@@ -47,7 +36,7 @@ def test_figures_are_those_of_the_views(firms):
     rmse = firms.value(
         "SELECT value FROM scoring.model_metrics WHERE (split, metric) = ('test', 'rmse')"
     )
-    assert page.tiles()["RMSE"] == f"{rmse:.1f}"
+    assert page.tiles()["Typical error (RMSE)"] == f"{rmse:.1f}"
     assert len(page.rows("drift")[1:]) == firms.value("SELECT count(*) FROM scoring.drift")
     assert "No study has been run" in page.text
     assert "No grade has changed" in page.text
@@ -79,7 +68,7 @@ def test_stale_unscored_unrated_and_overridden_firms_are_told_apart(firms):
     assert page.rows("causes")[1:] == [["An override began or ended", "1", "1", "1"]]
     header, *rows = page.rows("moves")
     moves = {(row[0], to) for row in rows for to, n in zip(header, row, strict=True) if n == "1"}
-    assert moves == {(lowest.grade, "To A"), (best.grade, "To E"), ("Not rated", "To E")}
+    assert moves == {(lowest.grade, "To A"), (best.grade, "To E"), ("No grade", "To E")}
     # The job of two records is too small to show drift.
     assert "count: 400" in page.text
 

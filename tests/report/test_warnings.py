@@ -49,8 +49,8 @@ def offered(monkeypatch):
 def test_no_model_has_a_warning_without_its_chinese(trained_database, offered):
     def assert_translated(subject):
         for sentence in {sentence for *_, sentence in offered}:
-            # What is in quotes, and the keys of `extra`, are the user's own words.
-            keys = re.findall(r"\bextra\.(\w+)", sentence)
+            # Quotations, keys of `extra` and kinds of event are the user's own words.
+            keys = re.findall(r"\b(?:extra|events)\.(\w+)", sentence)
             ours = re.sub(
                 "|".join(["“.*”", *keys]), "", translate_warnings(sentence, subject, "zh")
             )
@@ -60,6 +60,8 @@ def test_no_model_has_a_warning_without_its_chinese(trained_database, offered):
 
     reached = set()
     with InlineService(trained_database, chunk_rows=5000) as service:
+        service("""INSERT INTO scoring.enterprise_events (enterprise_id, kind, occurred_on)
+            SELECT 'SYNTHETIC-00000001', kind, '2020-01-01' FROM scoring.event_kinds""")
         for subject in ("enterprise", "patent"):
             service.run_job("score", subject)
             assert_translated(subject)

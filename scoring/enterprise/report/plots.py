@@ -5,6 +5,7 @@ from itertools import pairwise
 import numpy as np
 import sqlalchemy as sa
 from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap, to_hex
 from matplotlib.ticker import MaxNLocator
 
 from scoring.report.plots import ACCENT, INK, MUTED, plot
@@ -13,6 +14,15 @@ from scoring.report.wording import Wording, number
 # About what a Chinese character takes of the score axis, in points of score.
 _CHARACTER_WIDTH = 3.4
 _LABEL_BANDS = {"E": "0–20", "D": "20–40", "C": "40–60", "B": "60–80", "A": "80–100"}
+# From the worst grade to the best. They differ in lightness too, for a printer without colour.
+_GRADE_COLOURS = LinearSegmentedColormap.from_list(
+    "grades", ["#7d2f0c", "#dd9246", "#e9dcc0", "#86aecd", ACCENT]
+)
+
+
+def grade_colours(grades: list[str]) -> dict[str | None, str]:
+    colours = map(to_hex, _GRADE_COLOURS(np.linspace(0, 1, len(grades))))
+    return {None: MUTED, **dict(zip(grades, colours, strict=True))}
 
 
 @plot(4.7, 2.2)

@@ -5,7 +5,6 @@ from typing import Any
 
 from scoring.patent.report import plots
 from scoring.patent.report.technologies import read_survey
-from scoring.report.reasons import read_reasons
 from scoring.report.section import Section
 from scoring.report.snapshot import Snapshot
 from scoring.report.source import Source
@@ -72,18 +71,11 @@ _BACKTEST = "SELECT * FROM scoring.patent_backtest WHERE model_id = :id ORDER BY
 def read(snapshot: Snapshot, source: Source) -> dict[str, Any]:
     top = snapshot.rows(_TOP, listed=LISTED)
     keys = [patent.patent_id for patent in top]
-    any_key = [
-        row[0] for row in snapshot.rows("SELECT patent_id FROM scoring.patent_predictions LIMIT 1")
-    ]
     survey = read_survey(snapshot)
     return {
         "totals": snapshot.first(_TOTALS),
         "cutoff": snapshot.first("SELECT * FROM scoring.patent_cutoffs WHERE is_current"),
         "top": top,
-        # Only for the names of the inputs, which any scored patent's reasons give.
-        "reasons": read_reasons(
-            snapshot, "patent_reasons", "patent_id", any_key, direction=1, least=0
-        ),
         "strongest": {
             key: snapshot.rows(_STRONGEST, key=key, least=LEAST_REASON, most=MOST_REASONS)
             for key in keys
