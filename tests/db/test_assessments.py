@@ -237,6 +237,16 @@ def test_a_correction_reaches_back_as_far_as_the_wrong_value_stood(sql, rows):
     )
 
 
+@pytest.mark.parametrize("days", [[None], ["2023-01-01", "2024-01-01"]])
+def test_assessments_keep_their_facts_when_the_key_changes(sql, rows, days):
+    for penalties, day in enumerate(days):
+        write(sql, penalties=penalties, assessed_score=50, assessed_on=day)
+    write(sql, penalties=9)
+    before = list(rows().values())
+    sql("UPDATE scoring.enterprises SET enterprise_id = 'b'")
+    assert rows() == {("b", day): row for day, row in zip(days, before, strict=True)}
+
+
 def test_a_label_that_was_loaded_with_the_triggers_off_trains(sql, rows):
     sql("ALTER TABLE scoring.enterprises DISABLE TRIGGER USER")
     write(sql, penalties=2, assessed_score=50)

@@ -7,7 +7,7 @@ import pytest
 from scoring.cli.synthetic import load_rows
 from scoring.enterprise.registers import ASSESSMENTS
 from scoring.enterprise.synthetic_bureau import MARKING, Bureau
-from tests.support.bureau import load_bureau
+from tests.support.bureau import building_template, load_bureau
 from tests.support.inline import InlineService
 from tests.support.servers import create_database, temporary_database
 
@@ -18,7 +18,7 @@ FIRMS = 900
 def template(cluster, migrated_template):
     """Trained on three quarters, of which the last is not the latest that is over."""
     name = create_database(cluster, migrated_template)
-    with InlineService(cluster.url(name)) as service:
+    with building_template(cluster, name) as service:
         load_bureau(service, FIRMS)
         service("""DELETE FROM scoring.enterprise_assessments
             WHERE assessed_on = (SELECT max(assessed_on) FROM scoring.enterprise_assessments)""")

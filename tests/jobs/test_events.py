@@ -4,7 +4,7 @@ import numpy as np
 import psycopg2
 import pytest
 
-from tests.support.bureau import load_bureau
+from tests.support.bureau import building_template, load_bureau
 from tests.support.inline import InlineService
 from tests.support.servers import create_database, temporary_database
 
@@ -15,7 +15,7 @@ TODAY = "(SELECT day FROM scoring_private.today)"
 @pytest.fixture(scope="module")
 def bureau_template(cluster, migrated_template):
     name = create_database(cluster, migrated_template)
-    with InlineService(cluster.url(name)) as service:
+    with building_template(cluster, name) as service:
         # Exactly a day behind the zone to which `next_day` moves.
         service("UPDATE scoring.settings SET time_zone = 'Pacific/Honolulu'")
         load_bureau(service, 400)
@@ -208,6 +208,10 @@ def test_a_users_own_kinds_are_learnt(bureau):
             WHERE feature IN ('events.award', 'events.recall') AND value = '1' GROUP BY 1""")
     )
     assert effects["Award"] > 8 and effects["Recall"] < -5
+    directions = dict(
+        bureau("SELECT feature, expected_direction FROM scoring.enterprise_directions")
+    )
+    assert (directions["events.award"], directions["events.recall"]) == (1, -1)
     value = "SELECT value FROM scoring.enterprise_reasons WHERE (enterprise_id, feature) = (%s, %s)"
     assert bureau.value(value, FIRM, "events.award") == "0"
     bureau("UPDATE scoring.event_kinds SET effect = 'adverse' WHERE kind = 'award'")

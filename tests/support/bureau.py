@@ -1,11 +1,23 @@
 """A small synthetic bureau in a database."""
 
+from contextlib import contextmanager
+
 import pyarrow as pa
 
 from scoring.cli.synthetic import load_rows
 from scoring.enterprise.registers import ASSESSMENTS, EVENTS
 from scoring.enterprise.synthetic_bureau import Bureau, periods_statement
 from scoring.enterprise.tables import TABLES
+from tests.support.inline import InlineService
+
+
+@contextmanager
+def building_template(cluster, name):
+    with InlineService(cluster.url(name)) as service:
+        yield service
+        # A lease's heartbeat may still hold a connection, and a template must have none.
+        service("""SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+            WHERE datname = current_database() AND pid <> pg_backend_pid()""")
 
 
 def load_bureau(sql, rows, quarters=4, share=0.5):

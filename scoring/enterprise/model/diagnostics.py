@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from scoring.enterprise.model.events import EVENTS_PREFIX
 from scoring.enterprise.model.features import CONDUCT
 from scoring.enterprise.model.fitted import EnterpriseModel, interval, to_score
 from scoring.inference.arrays import Floats
@@ -84,8 +85,9 @@ def directions(model: EnterpriseModel, readings: pa.Table) -> Rows:
         features = model.features.table(sample.set_column(place, name, column))
         return float(to_score(model.ensemble.estimate(features).predictions).mean())
 
-    rows = []
-    for name, expected in EXPECTED_DIRECTIONS.items():
+    rows, monotone = [], model.features.monotone
+    of_kinds = {name: sign for name, sign in monotone.items() if name.startswith(EVENTS_PREFIX)}
+    for name, expected in (EXPECTED_DIRECTIONS | of_kinds).items():
         values = as_numbers(readings[name].drop_null())
         if name in model.inputs and name not in model.features.unvaried and len(values):
             low = float(values.min())
@@ -96,7 +98,7 @@ def directions(model: EnterpriseModel, readings: pa.Table) -> Rows:
                 {
                     "feature": name,
                     "expected_direction": expected,
-                    "is_monotone": name in model.features.monotone,
+                    "is_monotone": name in monotone,
                     "low_value": low,
                     "high_value": high,
                     "effect": effect,

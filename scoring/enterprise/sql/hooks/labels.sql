@@ -10,7 +10,8 @@ FROM (
     SELECT enterprise_id, assessed_on, assessed_score, is_from_record, label_revision, written_at, {{ inputs | join(", ") }}
     FROM scoring.enterprise_assessments a
     WHERE NOT is_from_record OR (
-        SELECT a.label_revision >= e.first_revision OR e.assessed_score IS NOT NULL AND a.assessed_on IS NOT NULL
+        SELECT a.label_revision >= e.first_revision
+            OR e.assessed_score IS NOT NULL AND (a.assessed_on IS NOT NULL OR e.assessed_on IS NULL)
             -- A change of key makes a new row of the same firm.
             OR EXISTS (SELECT FROM scoring_private.former_keys k WHERE k.enterprise_id = a.enterprise_id)
         FROM scoring.enterprises e WHERE e.enterprise_id = a.enterprise_id
