@@ -3174,7 +3174,8 @@ FROM (
     SELECT enterprise_id, assessed_on, assessed_score, is_from_record, label_revision, written_at, complaints, complaint_reply_rate, listing, ownership, city, status, company_type, staff_size, founded_on, capital, capital_currency, insured_staff, licences, lawsuits, penalties, commendations, sanctions, extra, industry, district
     FROM scoring.enterprise_assessments a
     WHERE NOT is_from_record OR (
-        SELECT a.label_revision >= e.first_revision OR e.assessed_score IS NOT NULL AND a.assessed_on IS NOT NULL
+        SELECT a.label_revision >= e.first_revision
+            OR e.assessed_score IS NOT NULL AND (a.assessed_on IS NOT NULL OR e.assessed_on IS NULL)
             -- A change of key makes a new row of the same firm.
             OR EXISTS (SELECT FROM scoring_private.former_keys k WHERE k.enterprise_id = a.enterprise_id)
         FROM scoring.enterprises e WHERE e.enterprise_id = a.enterprise_id
