@@ -128,8 +128,11 @@ PACKED = """(
     SELECT string_agg(float4send(value), ''::bytea ORDER BY place)
     FROM unnest(r.{name}) WITH ORDINALITY AS list (value, place)
 )"""
+NEW = ("rule_set", "kept_score")
 RESULT_COLUMNS = {
     "enterprise": {
+        "rule_set": "integer",
+        "kept_score": "float8",
         "score": "float8",
         "score_low": "float8",
         "score_high": "float8",
@@ -226,7 +229,7 @@ def upgrade() -> None:
     op.execute(SHARED)
     for subject, columns in RESULT_COLUMNS.items():
         values = (
-            PACKED.format(name=name) if kind == "bytea" else f"r.{name}"
+            "NULL" if name in NEW else PACKED.format(name=name) if kind == "bytea" else f"r.{name}"
             for name, kind in columns.items()
         )
         declarations = ", ".join(f"{name} {kind}" for name, kind in columns.items())

@@ -35,7 +35,9 @@ CREATE TABLE scoring_private.rule_periods (
     caps integer[],
     rule_names text[]
 );
-ALTER TABLE scoring_private.enterprise_results ADD rule_set integer, ADD kept_score float8;
+-- For a database that an early form of revision 0008 made.
+ALTER TABLE scoring_private.enterprise_results
+    ADD IF NOT EXISTS rule_set integer, ADD IF NOT EXISTS kept_score float8;
 CREATE INDEX kept_grades ON scoring_private.enterprise_results (generation, enterprise_id)
 WHERE kept_score IS NOT NULL;
 ALTER TABLE scoring.policies

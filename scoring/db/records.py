@@ -87,10 +87,13 @@ def declare_subject(
     details: dict[str, Any],
     explained: str,
     not_features: Sequence[str] = (),
+    by_policy: dict[str, Any] | None = None,
 ) -> SubjectTables:
     """Declare a subject's tables. The first field is the key.
 
     `not_features` are the columns that no model reads, besides the key, the label and its date.
+    `by_policy` are the result columns that a policy writes. They come first, since every scan for
+    outcomes reads them, and a row is unpacked from its start.
     """
     records = sa.Table(
         table,
@@ -152,7 +155,7 @@ def declare_subject(
         sa.Column("replaced_by", sa.BigInteger),
         sa.Column("deleted_at", INSTANT),
         required(key, KEY),
-        *_columns(summary | details),
+        *_columns((by_policy or {}) | summary | details),
         # The inputs that the record does not hold, as JSON.
         sa.Column("derived", sa.Text),
         # The generation from which it was copied, because it was not stale.

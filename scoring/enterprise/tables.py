@@ -115,6 +115,12 @@ TABLES = declare_subject(
     fields=FIELDS,
     label="assessed_score",
     label_date="assessed_on",
+    by_policy={
+        # The standing rules that its facts met, in `rule_sets`.
+        "rule_set": sa.Integer,
+        # The score by which it is graded, if the margin keeps it in its former grade.
+        "kept_score": sa.Double,
+    },
     summary={
         "score": sa.Double,
         "score_low": sa.Double,
@@ -135,10 +141,6 @@ TABLES = declare_subject(
 )
 # The fingerprint of each event that counted, eight big-endian bytes each.
 TABLES.results.append_column(sa.Column("counted_events", sa.LargeBinary))
-# The standing rules that its facts met, in `rule_sets`.
-TABLES.results.append_column(sa.Column("rule_set", sa.Integer))
-# The score by which it is graded, if the margin keeps it in its former grade.
-TABLES.results.append_column(sa.Column("kept_score", sa.Double))
 
 sa.Table(
     "exchange_rates",
