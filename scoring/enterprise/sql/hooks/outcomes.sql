@@ -22,18 +22,21 @@ RETURNS TABLE (
         {{ scale_of("terms", "grades") }}[{{ capped("uncapped.step", "uncapped.cap") }}],
         CASE
             WHEN r.rule_set IS NOT NULL AND {{ is_lowered("uncapped.step", "uncapped.cap") }} THEN 'rule'
-            WHEN ending.is_ended THEN 'override'
+            WHEN overridden.has_one AND overridden.step IS NULL THEN 'override'
             WHEN r.kept_score IS NOT NULL THEN 'margin'
         END
-    FROM scoring_private.enterprise_rows r
-    LEFT JOIN scoring_private.override_steps o
-        ON o.enterprise_id = r.enterprise_id AND o.is_announced AND o.scale_id = (terms -> 'scale_id')::bigint,
-    LATERAL (SELECT terms ? 'ends_overrides' AND {{ graded_score("r") }} < o.ends_below AS is_ended) ending,
+    FROM scoring_private.enterprise_rows r,
+    -- Subqueries and not a join, for which the planner would hash a job's new rows, taking them for few.
+    LATERAL (SELECT r.enterprise_id IN (SELECT enterprise_id FROM scoring_private.overrides WHERE announce_at = valid_until) AS has_one) announced,
+    LATERAL (
+        SELECT has_one, CASE WHEN has_one THEN (
+            SELECT min(step) FROM scoring_private.override_steps o
+            WHERE (o.enterprise_id, o.scale_id) = (r.enterprise_id, (terms -> 'scale_id')::bigint) AND o.is_announced
+                AND (terms ? 'ends_overrides' AND {{ graded_score("r") }} < o.ends_below) IS NOT TRUE
+        ) END AS step
+    ) overridden,
     LATERAL (
         SELECT {{ cap_under("terms", "r") }} AS cap,
-            coalesce(
-                CASE WHEN ending.is_ended IS NOT TRUE THEN o.step END,
-                width_bucket({{ graded_score("r") }}, {{ scale_of("terms", "min_scores") }})
-            ) AS step
+            coalesce(overridden.step, width_bucket({{ graded_score("r") }}, {{ scale_of("terms", "min_scores") }})) AS step
     ) uncapped;
 END;
