@@ -5,7 +5,7 @@ import subprocess
 import sys
 from contextlib import ExitStack
 
-from benchmarks import backup, bulk, bureau, paths
+from benchmarks import backup, bulk, bureau, paths, rules
 from benchmarks.rig import Rig
 
 ON_THE_RIG = {
@@ -19,6 +19,7 @@ ON_THE_RIG = {
     "bureau": bureau.accuracy,
     "marking": bureau.new_marking,
     "review": bulk.review,
+    "rules": rules.run,
     "queue": paths.queue,
     "loading": paths.loading,
     "training": paths.training,

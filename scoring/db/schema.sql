@@ -4864,9 +4864,12 @@ END $$;
 CREATE OR REPLACE FUNCTION scoring_private.enterprise_erase(typed text) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
+    stored constant text := scoring_private.enterprise_stored_key(typed);
+    -- A key that was stored stands for itself, unless its record has since been given the usual form.
     erased constant text := CASE
+        WHEN EXISTS (SELECT FROM scoring_private.enterprise_key_changes WHERE (former_key, enterprise_id) = (typed, stored)) THEN stored
         WHEN EXISTS (SELECT FROM scoring_private.enterprise_versions WHERE enterprise_id = typed) THEN typed
-        ELSE scoring_private.enterprise_stored_key(typed)
+        ELSE stored
     END;
     chunk scoring_private.tasks;
 BEGIN
@@ -5905,6 +5908,11 @@ DECLARE
         'SELECT value::%s FROM jsonb_array_elements%s(%s -> ''in'')',
         type, CASE WHEN type <> 'jsonb'::regtype THEN '_text' END, test_sql
     );
+    -- Nearly every firm has one of these, so the pattern is tried on them once and not for each firm.
+    usual_statuses constant text[] := ARRAY[
+        '存续', '在业', '开业', '在营', '正常', '在营（开业）企业', '存续（在营、开业、在册）', '存续(在营、开业、在册)', 'Active', 'active',
+        '注销', '注销企业', '吊销', '吊销企业', '吊销，未注销', '吊销，已注销', '迁出', '停业', '歇业', '清算', '撤销'
+    ];
     is_listed text;
     pattern text;
 BEGIN
@@ -5916,10 +5924,9 @@ BEGIN
         SELECT string_agg(s.pattern, '|') INTO pattern
         FROM scoring_private.status_spellings s WHERE test ->> 'key' = 'status' AND test -> 'in' ? s.status;
         IF pattern IS NOT NULL THEN
-            -- Nearly every firm has one of these spellings, and is spared the pattern.
             is_listed := format(
-                '(%s OR %2$s <> ALL (%3$L) AND %2$s COLLATE "C" ~* %4$L)', is_listed, value_sql,
-                ARRAY['存续', '在业', '开业', '在营', '注销', '吊销', '在营（开业）企业', '存续（在营、开业、在册）'], pattern
+                '(%s OR CASE WHEN %2$s = ANY (%3$L) THEN %2$s = ANY (%4$L) ELSE %2$s COLLATE "C" ~* %5$L END)', is_listed, value_sql,
+                usual_statuses, ARRAY(SELECT usual FROM unnest(usual_statuses) usual WHERE usual COLLATE "C" ~* pattern), pattern
             );
         END IF;
     END IF;
@@ -6469,7 +6476,12 @@ BEGIN
         WHERE credit_code IN (SELECT enterprise_id FROM new_rows)
             AND NOT EXISTS (SELECT FROM scoring.enterprises WHERE enterprise_id = o.enterprise_id)
     LOOP
-        PERFORM scoring_private.move_firm(odd.enterprise_id, odd.credit_code);
+        -- If the standard code was a firm of its own, the two are a pair, and are not merged.
+        IF EXISTS (SELECT FROM scoring_private.enterprise_archive WHERE enterprise_id = odd.credit_code) THEN
+            DELETE FROM scoring_private.odd_keys WHERE enterprise_id = odd.enterprise_id;
+        ELSE
+            PERFORM scoring_private.move_firm(odd.enterprise_id, odd.credit_code);
+        END IF;
     END LOOP;
     RETURN NULL;
 END $$;
@@ -6575,6 +6587,10 @@ BEGIN
         DELETE FROM scoring.enterprise_assessments a WHERE enterprise_id = former AND EXISTS (
             SELECT FROM scoring.enterprise_assessments
             WHERE (enterprise_id, assessed_score) = (present, a.assessed_score) AND assessed_on IS NOT DISTINCT FROM a.assessed_on
+        );
+        -- The label of a deleted firm that had the new key gives way.
+        DELETE FROM scoring.enterprise_assessments a WHERE enterprise_id = present AND is_from_record AND EXISTS (
+            SELECT FROM scoring.enterprise_assessments WHERE enterprise_id = former AND assessed_on IS NOT DISTINCT FROM a.assessed_on
         );
         UPDATE scoring.enterprise_assessments SET enterprise_id = present WHERE enterprise_id = former;
     END IF;
@@ -9736,9 +9752,12 @@ END $$;
 CREATE OR REPLACE FUNCTION scoring_private.patent_erase(typed text) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
+    stored constant text := scoring_private.patent_stored_key(typed);
+    -- A key that was stored stands for itself, unless its record has since been given the usual form.
     erased constant text := CASE
+        WHEN EXISTS (SELECT FROM scoring_private.patent_key_changes WHERE (former_key, patent_id) = (typed, stored)) THEN stored
         WHEN EXISTS (SELECT FROM scoring_private.patent_versions WHERE patent_id = typed) THEN typed
-        ELSE scoring_private.patent_stored_key(typed)
+        ELSE stored
     END;
     chunk scoring_private.tasks;
 BEGIN

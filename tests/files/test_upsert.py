@@ -260,3 +260,20 @@ def test_a_municipality_is_the_city(load, stored):
 def test_the_official_size_stands_in_for_the_number_of_staff(load, stored):
     load("enterprise", "信用代码,企业规模,人员规模\nF1,小型,20-99人\nF2,微型,-")
     assert stored("enterprises", "staff_size") == {"F1": "20-99人", "F2": "微型"}
+
+
+def test_a_credit_code_finds_its_firm_in_every_kind_of_file(load, sql):
+    odd, code = "91000000ma0000001x", "91000000MA0000002X"
+    sql("ALTER TABLE scoring.enterprises DISABLE TRIGGER conform_key")
+    sql("INSERT INTO scoring.enterprises (enterprise_id) VALUES (%s), (%s)", odd, code)
+    sql("INSERT INTO scoring_private.odd_keys VALUES (%s, %s)", odd, odd.upper())
+    for kind, header, cells in [
+        ("enterprise", "name", "a"),
+        ("events", "kind,occurred_on", "penalty,2025-01-01"),
+        ("assessments", "assessed_on,assessed_score", "2025-01-01,50"),
+    ]:
+        text = f"enterprise_id,{header}\n{odd.upper()},{cells}\n{code.lower()},{cells}\n"
+        load(kind, text)
+        assert "0 new, 0 changed" in load(kind, text)
+    for table in ("enterprises", "enterprise_events", "enterprise_assessments"):
+        assert sql.column(f"SELECT enterprise_id FROM scoring.{table} ORDER BY 1") == [code, odd]

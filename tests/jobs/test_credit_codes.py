@@ -20,6 +20,14 @@ ASSESSMENT = """INSERT INTO scoring.enterprise_assessments
 RENAME = "UPDATE scoring.enterprises SET enterprise_id = %s WHERE enterprise_id = %s"
 
 
+def store_as_typed(sql, keys):
+    """As an earlier version did, before an upgrade."""
+    sql("ALTER TABLE scoring.enterprises DISABLE TRIGGER conform_key")
+    sql("INSERT INTO scoring.enterprises (enterprise_id) SELECT unnest(%s)", keys)
+    sql("UPDATE scoring_private.definitions SET sha256 = 'older'")
+    upgrade(sql.url)
+
+
 def test_every_form_of_a_code_is_one_firm(sql):
     for number, form in enumerate(FORMS):
         sql(UPSERT, form, form)
@@ -46,10 +54,7 @@ def test_other_keys_are_left_alone(sql):
 
 def test_an_upgrade_lists_pairs_and_odd_keys_gain_no_twin(sql, caplog):
     odd, twin = CODE.lower(), OTHER + " "
-    sql("ALTER TABLE scoring.enterprises DISABLE TRIGGER conform_key")
-    sql("INSERT INTO scoring.enterprises (enterprise_id) SELECT unnest(%s)", [odd, OTHER, twin])
-    sql("UPDATE scoring_private.definitions SET sha256 = 'older'")
-    upgrade(sql.url)
+    store_as_typed(sql, [odd, OTHER, twin])
     assert f"'{OTHER}' and '{twin}'" in caplog.text and odd not in caplog.text
     assert sql("TABLE scoring.odd_keys ORDER BY 2") == [(odd, CODE, []), (twin, OTHER, [OTHER])]
 
@@ -63,11 +68,25 @@ def test_an_upgrade_lists_pairs_and_odd_keys_gain_no_twin(sql, caplog):
     with pytest.raises(psycopg2.errors.UniqueViolation):
         sql(RENAME, OTHER, twin)
     sql(RENAME, CODE, odd)
-    sql("DELETE FROM scoring.enterprises WHERE enterprise_id <> %s", CODE)
-    sql(UPSERT, twin, "loaded again")
+    label = "UPDATE scoring.enterprises SET assessed_score = %s WHERE enterprise_id = %s"
+    sql(label, 10, OTHER)
+    sql(label, 90, twin)
+    sql("DELETE FROM scoring.enterprises WHERE enterprise_id = %s", OTHER)
+    sql(RENAME, OTHER, twin)
     assert sql.column(KEYS.format("enterprises")) == [CODE, OTHER]
     assert sql.column(KEYS.format("enterprise_events")) == [CODE] * 3 + [OTHER] * 2
+    assert sql("SELECT key, label FROM scoring_private.enterprise_labels") == [(OTHER, 90)]
     assert sql("TABLE scoring.odd_keys") == []
+    sql("SELECT scoring.erase('enterprise', %s)", odd)
+    assert sql.column(KEYS.format("enterprises")) == [OTHER]
+
+
+def test_a_firm_with_an_odd_key_that_is_loaded_anew_keeps_its_events(sql):
+    store_as_typed(sql, [CODE.lower()])
+    sql(EVENT, CODE, "1")
+    sql("TRUNCATE scoring.enterprises")
+    sql(UPSERT, CODE.lower(), "loaded again")
+    assert sql(KEYS.format("enterprises")) == sql(KEYS.format("enterprise_events")) == [(CODE,)]
 
 
 @pytest.mark.parametrize("steps", [0, 2])

@@ -148,6 +148,11 @@ DECLARE
         'SELECT value::%s FROM jsonb_array_elements%s(%s -> ''in'')',
         type, CASE WHEN type <> 'jsonb'::regtype THEN '_text' END, test_sql
     );
+    -- Nearly every firm has one of these, so the pattern is tried on them once and not for each firm.
+    usual_statuses constant text[] := ARRAY[
+        '存续', '在业', '开业', '在营', '正常', '在营（开业）企业', '存续（在营、开业、在册）', '存续(在营、开业、在册)', 'Active', 'active',
+        '注销', '注销企业', '吊销', '吊销企业', '吊销，未注销', '吊销，已注销', '迁出', '停业', '歇业', '清算', '撤销'
+    ];
     is_listed text;
     pattern text;
 BEGIN
@@ -159,10 +164,9 @@ BEGIN
         SELECT string_agg(s.pattern, '|') INTO pattern
         FROM scoring_private.status_spellings s WHERE test ->> 'key' = 'status' AND test -> 'in' ? s.status;
         IF pattern IS NOT NULL THEN
-            -- Nearly every firm has one of these spellings, and is spared the pattern.
             is_listed := format(
-                '(%s OR %2$s <> ALL (%3$L) AND %2$s COLLATE "C" ~* %4$L)', is_listed, value_sql,
-                ARRAY['存续', '在业', '开业', '在营', '注销', '吊销', '在营（开业）企业', '存续（在营、开业、在册）'], pattern
+                '(%s OR CASE WHEN %2$s = ANY (%3$L) THEN %2$s = ANY (%4$L) ELSE %2$s COLLATE "C" ~* %5$L END)', is_listed, value_sql,
+                usual_statuses, ARRAY(SELECT usual FROM unnest(usual_statuses) usual WHERE usual COLLATE "C" ~* pattern), pattern
             );
         END IF;
     END IF;

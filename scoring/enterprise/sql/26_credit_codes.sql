@@ -70,7 +70,12 @@ BEGIN
         WHERE credit_code IN (SELECT enterprise_id FROM new_rows)
             AND NOT EXISTS (SELECT FROM scoring.enterprises WHERE enterprise_id = o.enterprise_id)
     LOOP
-        PERFORM scoring_private.move_firm(odd.enterprise_id, odd.credit_code);
+        -- If the standard code was a firm of its own, the two are a pair, and are not merged.
+        IF EXISTS (SELECT FROM scoring_private.enterprise_archive WHERE enterprise_id = odd.credit_code) THEN
+            DELETE FROM scoring_private.odd_keys WHERE enterprise_id = odd.enterprise_id;
+        ELSE
+            PERFORM scoring_private.move_firm(odd.enterprise_id, odd.credit_code);
+        END IF;
     END LOOP;
     RETURN NULL;
 END $$;

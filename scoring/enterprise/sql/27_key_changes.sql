@@ -58,6 +58,10 @@ BEGIN
             SELECT FROM scoring.enterprise_assessments
             WHERE (enterprise_id, assessed_score) = (present, a.assessed_score) AND assessed_on IS NOT DISTINCT FROM a.assessed_on
         );
+        -- The label of a deleted firm that had the new key gives way.
+        DELETE FROM scoring.enterprise_assessments a WHERE enterprise_id = present AND is_from_record AND EXISTS (
+            SELECT FROM scoring.enterprise_assessments WHERE enterprise_id = former AND assessed_on IS NOT DISTINCT FROM a.assessed_on
+        );
         UPDATE scoring.enterprise_assessments SET enterprise_id = present WHERE enterprise_id = former;
     END IF;
     UPDATE scoring_private.enterprise_corrections SET enterprise_id = present WHERE enterprise_id = former;

@@ -161,9 +161,12 @@ END $$;
 CREATE OR REPLACE FUNCTION scoring_private.{{ subject }}_erase(typed text) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
+    stored constant text := scoring_private.{{ subject }}_stored_key(typed);
+    -- A key that was stored stands for itself, unless its record has since been given the usual form.
     erased constant text := CASE
+        WHEN EXISTS (SELECT FROM scoring_private.{{ subject }}_key_changes WHERE (former_key, {{ key }}) = (typed, stored)) THEN stored
         WHEN EXISTS (SELECT FROM scoring_private.{{ subject }}_versions WHERE {{ key }} = typed) THEN typed
-        ELSE scoring_private.{{ subject }}_stored_key(typed)
+        ELSE stored
     END;
     chunk scoring_private.tasks;
 BEGIN
