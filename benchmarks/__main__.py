@@ -5,7 +5,7 @@ import subprocess
 import sys
 from contextlib import ExitStack
 
-from benchmarks import backup, bulk, bureau, paths, rules
+from benchmarks import appeals, backup, bulk, bureau, paths, rules
 from benchmarks.rig import Rig
 
 ON_THE_RIG = {
@@ -20,6 +20,7 @@ ON_THE_RIG = {
     "marking": bureau.new_marking,
     "review": bulk.review,
     "rules": rules.run,
+    "appeals": appeals.appeals,
     "queue": paths.queue,
     "loading": paths.loading,
     "training": paths.training,

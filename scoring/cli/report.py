@@ -14,16 +14,26 @@ def report(
     file: Annotated[Path, typer.Argument(help="Ends in .html.")] = Path("report.html"),
     language: Annotated[Language, typer.Option(help="English or Chinese.")] = "en",
     condition: Condition = None,
+    firm: Annotated[
+        str | None, typer.Option(metavar="KEY", help="Write this firm's one-page notice instead.")
+    ] = None,
 ) -> None:
     """Write the results and their evidence as one HTML page."""
     if file.suffix.lower() not in (".html", ".htm"):
         raise ScoringError(f"The report is a web page, and {file} does not end in .html.")
+    if firm is not None and condition:
+        raise ScoringError("A notice is about one firm, so --firm takes no condition.")
 
+    from scoring.cli import notice
     from scoring.cli.database import open_database
     from scoring.files.spreadsheets import written_whole
     from scoring.report.page import render
 
     engine = open_database("report")
     with written_whole(file) as draft:
-        draft.write_text(render(engine, language, condition), encoding="utf-8")
+        if firm is None:
+            page = render(engine, language, condition)
+        else:
+            page = notice.render(engine, firm, language)
+        draft.write_text(page, encoding="utf-8")
     typer.echo(f"Wrote {file}.")

@@ -63,8 +63,14 @@ def _scripts() -> Iterator[str]:
         return f"-- File: scoring/{path}\n{templates.get_template(path).render(names)}\n"
 
     job_kinds = {name: subject.job_kinds for name, subject in SUBJECTS.items()}
+    question_kinds = [each.kind for subject in SUBJECTS.values() for each in subject.questions]
     for name in _BEFORE_SUBJECTS.split():
-        yield script(f"db/sql/{name}.sql", subjects=list(SUBJECTS), job_kinds=job_kinds)
+        yield script(
+            f"db/sql/{name}.sql",
+            subjects=list(SUBJECTS),
+            job_kinds=job_kinds,
+            question_kinds=question_kinds,
+        )
     for subject in SUBJECTS.values():
         for path in _paths_of(subject):
             yield script(

@@ -103,5 +103,10 @@ def finish_fit(connection: sa.Connection, task: Task, labels: int, notes: str) -
     connection.execute(statement, task.fence | {"labels": labels, "notes": notes or None})
 
 
+def finish_answer(connection: sa.Connection, task: Task, notes: str) -> None:
+    statement = sa.text("SELECT scoring_private.finish_answer(:task, :attempt, :model_id, :notes)")
+    connection.execute(statement, task.fence | {"model_id": task.model_id, "notes": notes or None})
+
+
 def is_lease_lost(error: BaseException) -> bool:
     return isinstance(error, LeaseLost) or error_code(error) == _LEASE_LOST

@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from scoring.enterprise.demo import DEMO, demo_data
-from scoring.subjects.contract import Subject
+from scoring.subjects.contract import Answer, Question, Subject
 from scoring.subjects.demo import DemoData
 from scoring.subjects.imports import ImportCommand
 from scoring.subjects.options import Option
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     import sqlalchemy as sa
 
     from scoring.db.records import SubjectTables
+    from scoring.db.tasks import Task
     from scoring.files.layouts import Importing
     from scoring.report.section import Section
     from scoring.subjects.modelling import Model, Recipe, Request, Study
@@ -32,6 +33,15 @@ class Enterprise(Subject):
         from scoring.enterprise.options import OPTIONS
 
         return OPTIONS
+
+    @property
+    def questions(self) -> Sequence[Question]:
+        def answer(connection: sa.Connection, model: Model, task: Task) -> Answer:
+            from scoring.enterprise.appeals.answering import answer
+
+            return answer(connection, model, task)
+
+        return [Question("what_if", answer)]
 
     @property
     def tables(self) -> SubjectTables:
@@ -92,6 +102,7 @@ class Enterprise(Subject):
         return demo_data()
 
     def declare_tables(self) -> SubjectTables:
+        import_module("scoring.enterprise.appeals.tables")
         import_module("scoring.enterprise.inspection_tables")
         import_module("scoring.enterprise.registers")
         import_module("scoring.enterprise.rule_tables")

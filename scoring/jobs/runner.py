@@ -11,6 +11,7 @@ from scoring.db import tasks
 from scoring.db.connection import error_code
 from scoring.errors import ScoringError
 from scoring.jobs.analyse import analyse
+from scoring.jobs.answer import answer
 from scoring.jobs.failures import explain_failure
 from scoring.jobs.lease import Lease
 from scoring.jobs.score import score_chunk
@@ -22,7 +23,7 @@ from scoring.settings import Settings
 log = logging.getLogger(__name__)
 
 _FITS = {"train": train, "study": study, "analyse": analyse}
-_STEPS = _FITS | {"chunk": score_chunk}
+_STEPS = _FITS | {"chunk": score_chunk, "answer": answer}
 
 
 def run_tasks(engine: sa.Engine, worker: str, settings: Settings) -> None:

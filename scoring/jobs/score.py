@@ -35,7 +35,7 @@ def _score(work: Work) -> None:
     results, counts = [], defaultdict[str, Any](int)
     with ExitStack() as spool:
         with tasks.transaction(work.engine, task) as connection:
-            model = _pinned_model(connection, work)
+            model = pinned_model(connection, work)
             chunk = chunks.find(connection, task)
             batches = spool.enter_context(chunks.read(connection, tables, task, chunk))
         # Wide records make several batches, and records deleted since the plan may leave none.
@@ -58,7 +58,7 @@ def _score(work: Work) -> None:
         chunks.finish(connection, tables, task, chunk, results, model_store.plain(counts))
 
 
-def _pinned_model(connection: sa.Connection, work: Work) -> Model:
+def pinned_model(connection: sa.Connection, work: Work) -> Model:
     """Each job reads and checks its model anew, and unpacks it only if it is another one."""
     task = work.task
     assert task.model_id is not None

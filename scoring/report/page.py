@@ -1,6 +1,7 @@
 """The whole page: a section for each subject, all from one snapshot."""
 
 import json
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -49,18 +50,23 @@ def render(engine: sa.Engine, language: Language, condition: str | None = None) 
         )
         sections = [_read_section(snapshot, subject, language, condition) for subject in subjects]
 
-    templates = jinja2.Environment(
+    for section in sections:
+        section["html"] = templates().get_template(section["template"]).render(section)
+    page = templates().get_template("report/page.html")
+    return page.render(say=Wording(language), taken=taken, sections=sections)
+
+
+@cache
+def templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent.parent),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters.update({function.__name__: function for function in _FORMATS})
-    for section in sections:
-        section["html"] = templates.get_template(section["template"]).render(section)
-    page = templates.get_template("report/page.html")
-    return page.render(say=Wording(language), taken=taken, sections=sections)
+    environment.filters.update({function.__name__: function for function in _FORMATS})
+    return environment
 
 
 def _read_section(

@@ -7,11 +7,11 @@ process that only scores loads none that trains.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from importlib.resources.abc import Traversable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from scoring.errors import ScoringError
 from scoring.subjects.demo import Demo, DemoData
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     import sqlalchemy as sa
 
     from scoring.db.records import SubjectTables
+    from scoring.db.tasks import Task
     from scoring.files.layouts import Importing
     from scoring.progress import Progress
     from scoring.report.section import Section
@@ -39,6 +40,26 @@ class Analysis:
     # Reads the records whose key is above %(after)s and at most %(last)s.
     query: str
     run: Callable[[pa.Table, Progress], Tables]
+
+
+@dataclass(frozen=True)
+class Answer:
+    # One of the subject's private tables, and the rows to add to it.
+    table: sa.Table
+    rows: Sequence[Mapping[str, Any]]
+    notes: str
+
+
+@dataclass(frozen=True)
+class Question:
+    """A further kind of job: a short one, which the live model answers ahead of longer work.
+
+    A SQL function of the subject's own adds it, and `scoring.enqueue` does not.
+    """
+
+    kind: str
+    # It reads from one snapshot.
+    answer: Callable[[sa.Connection, Model, Task], Answer]
 
 
 class Subject(ABC):
@@ -61,6 +82,10 @@ class Subject(ABC):
     @property
     def analyses(self) -> Sequence[Analysis]:
         """Its kinds of job besides train, score and study."""
+        return ()
+
+    @property
+    def questions(self) -> Sequence[Question]:
         return ()
 
     @property

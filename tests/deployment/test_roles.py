@@ -46,6 +46,7 @@ MATRIX = {
     "UPDATE scoring.policies SET grade_margin = 1": {"operator"},
     "SELECT scoring.enterprise_key('old')": READERS | {"loader"},
     "UPDATE scoring.enterprises SET enterprise_id = '91000000ma0000001x'": {"loader"},
+    "SELECT scoring.what_if('old')": {"operator"},
     "DELETE FROM scoring.recusals": {"operator"},
     "UPDATE scoring.policies SET auto_promote = true": {"operator"},
     "UPDATE scoring.settings SET time_zone = 'Asia/Shanghai'": {"operator"},

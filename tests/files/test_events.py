@@ -210,6 +210,9 @@ def test_no_person_is_stored_or_repeated(load, events, tmp_path):
                 ("张三", "110105491231002"),
                 ("John Zhang", "E12345678"),
                 ("张三", "-"),
+                ("张三", "110105194913310021"),
+                # The middle of this code reads as a date of birth.
+                ("丙公司", "'914403001922012345"),
                 ("甲公司", FIRM),
                 ("乙研究所", "121000004000123456"),
             ]
@@ -223,9 +226,11 @@ def test_no_person_is_stored_or_repeated(load, events, tmp_path):
         f"甲公司,法人,{FIRM},{PERSON},警告,张三,2024-03-01\n"
     )
     report = load("events", court, penalties, skip_bad=True, rejects=tmp_path / "r.xlsx")
-    assert "natural persons, which are not stored: 6." in report
+    assert "natural persons, which are not stored: 7." in report
     assert "Left out 2 bad rows" in report
-    assert events("enterprise_id") == [(FIRM,), ("121000004000123456",), ("92000000MA0000002Y",)]
+    assert events("enterprise_id") == [
+        (key,) for key in ("914403001922012345", FIRM, "121000004000123456", "92000000MA0000002Y")
+    ]
     book = CalamineWorkbook.from_path(tmp_path / "r.xlsx")
     kept = str(book.get_sheet_by_index(0, load_merged_cells=False).to_python())
     assert "三月" in kept

@@ -56,7 +56,8 @@ BEGIN
         RETURN job.job_id;
     END IF;
     PERFORM scoring_private.add_task(job.job_id, CASE
-        WHEN job_kind = 'score' THEN 'plan' WHEN job_kind IN ('train', 'study') THEN job_kind ELSE 'analyse'
+        WHEN job_kind = 'score' THEN 'plan' WHEN job_kind IN ('train', 'study') THEN job_kind
+        WHEN job_kind IN ({{ question_kinds | literals }}) THEN 'answer' ELSE 'analyse'
     END);
     PERFORM scoring_private.audit('enqueue', job_subject, jsonb_build_object(
         'job_id', job.job_id, 'kind', job_kind, 'options', job_options, 'is_automatic', automatic
@@ -191,7 +192,7 @@ CALL scoring_private.describe('jobs', 'Every job, with its progress and how it e
     "job_id": "What scoring.enqueue returned.",
     "kind": "train, score, study, or a kind that only its subject has.",
     "state": "queued, running, succeeded, failed or cancelled.",
-    "step": "What a running job is doing: train, study, analyse, plan, chunk or publish.",
+    "step": "What a running job is doing: train, study, analyse, answer, plan, chunk or publish.",
     "progress": "The finished share of that work, 0 to 1.",
     "rows_done": "Records scored, or labels used.",
     "rows_total": "Records or labels that the job takes, once known.",

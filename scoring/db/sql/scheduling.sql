@@ -44,7 +44,8 @@ WHERE NOT EXISTS (
 );
 
 -- The tasks that could start now, in the order in which they should. That order is by position, so
--- that a small job's first chunk does not wait for a large job's last.
+-- that a small job's first chunk does not wait for a large job's last. Someone is waiting for an
+-- answer, so that goes first.
 CREATE OR REPLACE FUNCTION scoring_private.claimable_tasks(at_most bigint)
 RETURNS TABLE (task_id bigint, attempt integer, job_id bigint) LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp
 {{ use_indexes }} SET enable_bitmapscan = off SET plan_cache_mode = force_generic_plan AS $$
@@ -76,7 +77,7 @@ BEGIN
             SELECT (SELECT subject FROM scoring_private.jobs WHERE job_id = other.job_id)
             FROM scoring_private.tasks other WHERE state = 'running' AND step = 'train'
         )))
-    ORDER BY step IN ('train', 'study', 'analyse'), position, task_id
+    ORDER BY step IN ('train', 'study', 'analyse'), step <> 'answer', position, task_id
     LIMIT at_most;
 END $$;
 

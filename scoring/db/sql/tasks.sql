@@ -142,6 +142,15 @@ BEGIN
     END IF;
 END $$;
 
+CREATE OR REPLACE FUNCTION scoring_private.finish_answer(task bigint, try integer, model bigint, remarks text)
+RETURNS void LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    job constant scoring_private.jobs := scoring_private.finish_task(scoring_private.held_task(task, try));
+BEGIN
+    UPDATE scoring_private.jobs SET model_id = model, notes = remarks, rows_done = 1, rows_total = 1 WHERE job_id = job.job_id;
+    PERFORM scoring_private.end_job(job.job_id, 'succeeded');
+END $$;
+
 -- Does a short piece of a step that runs wholly in the database, and returns whether the step is
 -- finished.
 CREATE OR REPLACE FUNCTION scoring_private.run_step(task bigint, try integer, chunk_rows integer)
@@ -213,4 +222,4 @@ CALL scoring_private.let_workers_add('study_curves', 'job_id');
 CALL scoring_private.allow('worker', 'INSERT, UPDATE, DELETE ON scoring_private.broker_messages');
 CALL scoring_private.allow('worker', 'EXECUTE ON FUNCTION scoring_private.begin_work, scoring_private.pass_erasures');
 CALL scoring_private.allow('worker', 'EXECUTE ON FUNCTION scoring_private.finish_chunk, scoring_private.finish_fit');
-CALL scoring_private.allow('worker', 'EXECUTE ON FUNCTION scoring_private.run_step');
+CALL scoring_private.allow('worker', 'EXECUTE ON FUNCTION scoring_private.run_step, scoring_private.finish_answer');

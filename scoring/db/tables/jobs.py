@@ -114,7 +114,7 @@ tasks = sa.Table(
     check(
         "step_is_known",
         "step IN ('train', 'study', 'analyse', 'admit', 'plan', 'chunk', 'compare', 'publish',"
-        " 'discard')",
+        " 'discard', 'answer')",
     ),
     check("state_is_known", "state IN ('ready', 'running', 'done')"),
     check("only_running_tasks_are_leased", "(state = 'running') = (leased_until IS NOT NULL)"),

@@ -18,11 +18,11 @@ from scoring.inference.arrays import Mask
 # The patterns for cells are in the syntax that Python and Arrow share.
 _BIRTHDAY = "(?:0[1-9]|1[0-2])(?:0[1-9]|[12][0-9]|3[01])"
 # GB 11643: a place, a date of birth, a serial number and a check character.
-_IDENTITY = f"[1-8][0-9]{{5}}(?:19|20)[0-9]{{2}}{_BIRTHDAY}[0-9]{{3}}[0-9Xx]"
+_IDENTITY = f"[0-9]{{6}}(?:19|20)[0-9]{{2}}{_BIRTHDAY}[0-9]{{3}}[0-9Xx]"
 # Until 1999. A firm's registration number has 15 digits too, so this alone proves nothing.
 _OLD_IDENTITY = f"[1-8][0-9]{{7}}{_BIRTHDAY}[0-9]{{3}}"
 # As courts publish them. Some of the stars may be part of the date of birth.
-_STARRED = r"[1-8][0-9]*\*{2,}[0-9]*[0-9X]?"
+_STARRED = r"[0-9]+\*{2,}[0-9]*[0-9X]?"
 _PASSPORT = r"[A-Z]{1,2}[0-9]{6,10}(?:\(.\))?"
 _NAME = "[一-鿿][一-鿿*]{1,3}|[一-鿿]+(?:·[一-鿿]+)+"
 _OF_A_FIRM = "公司|企业|集团|银行|中心|[厂店社所院馆场局站部]$"
@@ -49,9 +49,11 @@ def rows_about_persons(batch: Batch, source: Source) -> Mapping[str, Mask]:
     is_person = np.zeros(len(batch), dtype=bool)
     # Most keys are the credit codes of firms, which need no second look.
     keys = batch.columns[link.position]
-    suspects = np.flatnonzero(~mask(pc.starts_with(keys, "9")))
+    suspects = np.flatnonzero(~mask(pc.match_substring_regex(keys, "^9[123]")))
     keys = _plain(keys.take(suspects))
 
+    # A padded or guarded credit code gets this far.
+    may_be_person = ~_are(keys, "9[123].*")
     found = _are(keys, _IDENTITY)
     found[found] = [not _is_firms(key) for key in keys.filter(found).to_pylist()]
     found |= _are(keys, _STARRED)
@@ -67,11 +69,11 @@ def rows_about_persons(batch: Batch, source: Source) -> Mapping[str, Mask]:
                 found |= has_no_key & _are(cells, f"{_NUMBER_IN_TEXT}|{_STARRED}|{_PASSPORT}")
         elif _CATEGORY_HEADER.fullmatch(header):
             says_so = _are(_plain(batch.columns[position].take(suspects)), "自然人|个人|公民")
-            found |= says_so & ~_are(keys, "9[0-9A-Z]{17}")
+            found |= says_so
         elif _NAME_HEADER.fullmatch(header):
             is_named = _are_names(_plain(batch.columns[position].take(suspects)))
-            found |= is_named & (has_no_key | _are(keys, _OLD_IDENTITY))
-    is_person[suspects] = found
+            found |= is_named & (has_no_key | _are(keys, f"{_OLD_IDENTITY}|[0-9]{{17}}[0-9X]"))
+    is_person[suspects] = found & may_be_person
     return {"Rows about natural persons, which are not stored": is_person}
 
 

@@ -58,9 +58,13 @@ class EnterpriseModel:
         return to_score(self.ensemble.estimate(self.features.table(readings)).predictions)
 
     def score(self, records: pa.Table, as_of: date) -> Scores:
+        return self.score_on(records, day_number(as_of))
+
+    def score_on(self, records: pa.Table, days: Floats | float) -> Scores:
+        """On one day or on each record's own, counted from 1970."""
         warnings = Warnings(records.num_rows)
         events = Events.of(records)
-        readings = self.features.reader.read(records, day_number(as_of), warnings, events)
+        readings = self.features.reader.read(records, days, warnings, events)
         guarded = self._check_support(records, readings, warnings)
         unrated, (estimates, low, high) = guarded.is_unrated, self._estimate(readings, guarded)
         scores = to_score(estimates.predictions)

@@ -35,7 +35,7 @@ BEGIN
     SELECT jsonb_agg(tests ORDER BY place) AS tests, array_agg(r.name ORDER BY place) AS names,
         array_agg(r.step ORDER BY place) AS caps,
         string_agg(scoring_private.tests_as_sql(
-            tests, format('$1 -> %s', place - 1), '$2', '($3 -> (%1$s ->> ''key''))::numeric'
+            tests, format('$1 -> %s', place - 1), '$2', '($3 ->> (%1$s ->> ''key''))::numeric'
         ), ', ' ORDER BY place) AS are_met
     INTO rules
     FROM (

@@ -1,0 +1,34 @@
+import pytest
+
+from tests.support.bureau import load_bureau
+from tests.support.inline import InlineService
+from tests.support.servers import create_database, temporary_database
+
+SCALE = """SELECT scoring.adopt_scale('fine', '{"A": 85, "B": 72, "C": 60, "D": 45, "E": 0}')"""
+
+
+@pytest.fixture(scope="session")
+def bureau_template(cluster, migrated_template):
+    name = create_database(cluster, migrated_template)
+    with InlineService(cluster.url(name), chunk_rows=5000) as service:
+        load_bureau(service, 400)
+        service(SCALE)
+        service.train_quickly()
+        service.run_job("score", "enterprise")
+    return name
+
+
+@pytest.fixture
+def bureau(cluster, bureau_template):
+    """Scored firms whose counts come from their events."""
+    with temporary_database(cluster, bureau_template) as url, InlineService(url) as service:
+        yield service
+
+
+@pytest.fixture
+def flat(trained_database):
+    """Scored firms with one row each, and no events."""
+    with InlineService(trained_database, chunk_rows=5000) as service:
+        service(SCALE)
+        service.run_job("score", "enterprise")
+        yield service
