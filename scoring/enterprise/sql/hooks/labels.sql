@@ -52,11 +52,14 @@ SELECT enterprise_id, assessed_score AS label, assessed_on AS labelled_on,
     END) AS known_from
 FROM scoring.enterprise_assessments;
 
+-- The revisions since a firm's earliest label was written, or since its earliest assessment's day.
 CREATE OR REPLACE VIEW scoring_private.enterprise_since_labelled AS
-SELECT v.revision
-FROM scoring_private.enterprise_archive v
-JOIN (
-    SELECT enterprise_id, min(label_revision) AS label_revision, min(day) FILTER (WHERE NOT is_from_record) AS day
-    FROM scoring_private.enterprise_assessed GROUP BY enterprise_id
-) earliest USING (enterprise_id)
-WHERE v.revision >= earliest.label_revision OR v.archived_at >= earliest.day - 1;
+SELECT v.revision FROM scoring_private.enterprise_archive v JOIN scoring.enterprises e USING (enterprise_id)
+WHERE v.revision >= e.label_revision AND e.assessed_score IS NOT NULL
+UNION ALL
+SELECT v.revision FROM scoring_private.enterprise_archive v JOIN scoring.enterprise_assessments a USING (enterprise_id)
+LEFT JOIN scoring.enterprises e USING (enterprise_id)
+WHERE CASE
+    WHEN a.is_from_record THEN v.revision >= a.label_revision AND e.enterprise_id IS NOT NULL
+    ELSE v.archived_at >= a.assessed_on - 1
+END;
