@@ -6,8 +6,8 @@
 -- The columns that a condition may name. `kind` is the kind of event that a count column counts.
 CREATE OR REPLACE VIEW scoring_private.condition_columns AS
 SELECT attname::text AS name, counted.kind,
-    CASE WHEN atttypid = 'integer'::regtype THEN 'double precision' ELSE format_type(atttypid, NULL) END AS type
-FROM pg_attribute
+    CASE WHEN typname IN ('int4', 'float8') THEN 'double precision' ELSE typname::text END AS type
+FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
 LEFT JOIN (VALUES
 {% for field in tables.fields if field.event_kind %}
     ({{ (field.name, field.event_kind) | literals }}){{ "," if not loop.last }}

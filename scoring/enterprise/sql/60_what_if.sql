@@ -64,9 +64,9 @@ CREATE OR REPLACE FUNCTION scoring_private.check_supposed_value(its_table regcla
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     target constant record := a FROM pg_attribute a WHERE attrelid = its_table AND attname = name;
-    expected constant text := CASE format_type(target.atttypid, NULL)
+    expected constant text := CASE (SELECT typname FROM pg_type WHERE oid = target.atttypid)
         WHEN 'text' THEN 'text' WHEN 'date' THEN 'a date such as "2024-01-31"' WHEN 'jsonb' THEN 'a JSON object'
-        WHEN 'integer' THEN 'a whole number' ELSE 'a number'
+        WHEN 'int4' THEN 'a whole number' ELSE 'a number'
     END;
     is_such boolean := CASE expected
         WHEN 'text' THEN jsonb_typeof(value) = 'string'
