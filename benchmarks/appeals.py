@@ -50,7 +50,8 @@ def measure(sql: Sql, rig: Rig, rows: int) -> None:
             sql("CALL scoring.wait(%s)", sql.value("SELECT scoring.what_if(%s, %s)", firm, given))
 
         times = [seconds(lambda firm=firm: answer(firm)) for firm in asked]
-        show(f"{what}, among {rows:,}", statistics.median(times), "slowest", max(times))
+        show(f"{what}, among {rows:,}", statistics.median(times))
+        show("… the slowest", max(times))
 
     ask("`what_if` with changes", firms, {"lawsuits": 0})
     ask("ways up", firms)

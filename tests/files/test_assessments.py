@@ -82,7 +82,7 @@ def test_an_older_label_is_counted_as_what_it_does(load, stored, assessments):
     for _ in range(2):
         report = load("enterprise", head + "F1,2023-03-31,50,3,")
         assert "0 new, 0 changed, 1 unchanged" in report
-        assert "count only as assessments: 1." in report
+        assert "which do not replace it: 1." in report
         assert "cleared" not in report
     firm = stored("enterprises", "assessed_on, assessed_score, penalties, city")["F1"]
     assert firm == (date(2026, 3, 31), 80, 0, "成都")

@@ -67,7 +67,7 @@ def _count_older_labels(
     connection: sa.Connection, sources: Mapping[str, list[int]], options: ImportOptions
 ) -> list[str]:
     count = connection.exec_driver_sql(_OLDER_LABELS).scalar_one()
-    line = f"Labels older than the firm's own, which count only as assessments: {count:,}."
+    line = f"Labels older than the firm's own, which do not replace it: {count:,}."
     return [line] if count else []
 
 
