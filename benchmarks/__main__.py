@@ -5,7 +5,7 @@ import subprocess
 import sys
 from contextlib import ExitStack
 
-from benchmarks import appeals, backup, bulk, bureau, paths, rules
+from benchmarks import appeals, backup, bulk, bureau, inspections, paths, rules
 from benchmarks.rig import Rig
 
 ON_THE_RIG = {
@@ -19,6 +19,7 @@ ON_THE_RIG = {
     "bureau": bureau.accuracy,
     "marking": bureau.new_marking,
     "review": bulk.review,
+    "inspections": inspections.inspections,
     "rules": rules.run,
     "appeals": appeals.appeals,
     "queue": paths.queue,

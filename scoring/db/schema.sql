@@ -3426,6 +3426,11 @@ SELECT r.*, j.model_id, j.as_of, j.published_at AS scored_at,
         WHERE v.enterprise_id = r.enterprise_id AND v.revision = r.revision AND v.written_at IS NOT NULL
         LIMIT 1
     ) AS inputs
+    -- Five times as quick as taking it out of `inputs`.
+    , (
+        SELECT v.name FROM scoring_private.enterprise_versions v
+        WHERE v.enterprise_id = r.enterprise_id AND v.revision = r.revision AND v.written_at IS NOT NULL LIMIT 1
+    ) AS name
 FROM scoring_private.enterprise_rows r LEFT JOIN scoring_private.jobs j USING (job_id);
 
 -- Every published result, once. Naming the generations lets a search for a key use the index.
@@ -6763,7 +6768,7 @@ CALL scoring_private.describe('enterprise_grades', 'Each scored firm''s current 
 }$$);
 
 CREATE OR REPLACE VIEW scoring.enterprise_grade_history AS
-SELECT h.enterprise_id, h.inputs ->> 'name' AS name, h.score, h.score_low, h.score_high,
+SELECT h.enterprise_id, h.name, h.score, h.score_low, h.score_high,
     s.grades[effective.step] AS grade, cardinality(s.grades) + 1 - effective.step AS grade_rank,
     s.grades[width_bucket(h.score, s.min_scores)] AS model_grade,
     o.override_id, s.scale_id,
@@ -6808,7 +6813,7 @@ END;
 -- Plain SQL, so that a caller's WHERE clause reaches the indexes.
 CREATE OR REPLACE FUNCTION scoring.enterprise_grades_at(moment timestamptz)
 RETURNS SETOF scoring.enterprise_grade_history LANGUAGE sql STABLE PARALLEL SAFE BEGIN ATOMIC
-    SELECT h.enterprise_id, h.inputs ->> 'name', h.score, h.score_low, h.score_high,
+    SELECT h.enterprise_id, h.name, h.score, h.score_low, h.score_high,
         (SELECT grades[:] FROM scoring_private.scale_at(moment))[effective.step],
         (SELECT cardinality(grades) + 1 FROM scoring_private.scale_at(moment)) - effective.step,
         (SELECT grades[:] FROM scoring_private.scale_at(moment))[width_bucket(h.score, (SELECT min_scores[:] FROM scoring_private.scale_at(moment)))],
@@ -7125,13 +7130,16 @@ END $$;
 
 -- The key of the firm that a user typed. An older database may hold both forms of a credit code.
 CREATE OR REPLACE FUNCTION scoring_private.typed_firm(typed text) RETURNS text
-LANGUAGE plpgsql STABLE AS $$
+LANGUAGE plpgsql STABLE SET enable_seqscan = off SET jit = off AS $$
 DECLARE
-    firm text;
+    firm text := typed;
 BEGIN
-    SELECT enterprise_id INTO firm FROM scoring.enterprises
-    WHERE enterprise_id IN (typed, scoring_private.enterprise_stored_key(typed)) ORDER BY enterprise_id <> typed;
-    PERFORM scoring_private.require(FOUND, 'There is no firm %L.', left(typed, 100));
+    IF NOT EXISTS (SELECT FROM scoring.enterprises WHERE enterprise_id = firm) THEN
+        firm := scoring_private.enterprise_stored_key(typed);
+        PERFORM scoring_private.require(
+            EXISTS (SELECT FROM scoring.enterprises WHERE enterprise_id = firm), 'There is no firm %L.', left(typed, 100)
+        );
+    END IF;
     RETURN firm;
 END $$;
 
@@ -7152,36 +7160,65 @@ BEGIN
     );
 END $$;
 
--- Refuses stale results unless they are allowed, and returns how many firms have no result at all.
-CREATE OR REPLACE FUNCTION scoring_private.check_freshness(in_scope text[], allow_stale boolean) RETURNS bigint
-LANGUAGE plpgsql STABLE SET plan_cache_mode = force_custom_plan AS $$
+-- The firms of a scope whose results are stale or missing. NULL stands for every firm.
+CREATE OR REPLACE FUNCTION scoring_private.stale_in_scope(in_scope text[]) RETURNS text[]
+LANGUAGE plpgsql STABLE SET plan_cache_mode = force_custom_plan SET enable_nestloop = on AS $$
 DECLARE
-    stale bigint;
-    unscored bigint;
+    suspects text[] := (
+        SELECT (scoring_private.enterprise_suspects(aged_before)).keys FROM scoring_private.freshness
+        WHERE subject = 'enterprise' AND NOT is_model_new
+    );
+    stale text[];
 BEGIN
-    IF NOT scoring_private.enterprise_needs_scoring() THEN
-        RETURN 0;
+    IF suspects IS NULL AND cardinality(in_scope) <= scoring_private.most_listed_keys() THEN
+        suspects := in_scope;
     END IF;
-    SELECT count(*), count(*) FILTER (WHERE c.job_id IS NULL) INTO stale, unscored
-    FROM (
-        SELECT enterprise_id FROM scoring_private.enterprise_stale WHERE in_scope IS NULL
-        UNION ALL
-        SELECT enterprise_id FROM scoring_private.enterprise_stale WHERE enterprise_id IN (SELECT unnest(in_scope))
-    ) s
-    LEFT JOIN scoring_private.enterprise_current c USING (enterprise_id)
+    IF suspects IS NULL THEN
+        stale := ARRAY(SELECT enterprise_id FROM scoring_private.enterprise_stale);
+    ELSE
+        stale := scoring_private.enterprise_stale_among(suspects);
+    END IF;
+    IF in_scope IS NULL OR stale = '{}' THEN
+        RETURN stale;
+    END IF;
+    RETURN ARRAY(SELECT unnest(stale) INTERSECT SELECT unnest(in_scope));
+END $$;
+
+-- Refuses stale results unless they are allowed, and returns how many firms have no result at all.
+-- The planner cannot tell how many are stale, so sets are compared and not joined.
+CREATE OR REPLACE FUNCTION scoring_private.check_freshness(in_scope text[], allow_stale boolean) RETURNS bigint
+LANGUAGE plpgsql STABLE SET plan_cache_mode = force_custom_plan SET enable_nestloop = on AS $$
+DECLARE
+    stale constant text[] := scoring_private.stale_in_scope(in_scope);
+    excused bigint;
+BEGIN
+    IF stale = '{}' THEN
+        RETURN 0;
+    ELSIF allow_stale THEN
+        RETURN (
+            SELECT count(*) FROM (SELECT unnest(stale) EXCEPT SELECT enterprise_id FROM scoring_private.enterprise_current) unscored
+        );
+    END IF;
     -- A finding makes its firm stale, and must not hold up the next draw.
-    WHERE NOT EXISTS (
-        SELECT FROM scoring_private.inspections i, scoring_private.jobs j, scoring.enterprises e
-        WHERE i.enterprise_id = c.enterprise_id AND (i.found_violation OR i.corrected IS NOT NULL)
-            AND j.job_id = c.job_id AND i.recorded_at > j.started_at
-            AND (e.enterprise_id, e.revision) = (c.enterprise_id, c.revision) AND NOT c.is_outdated
+    SELECT count(*) INTO excused
+    FROM (
+        SELECT unnest(stale) AS firm
+        INTERSECT
+        SELECT enterprise_id FROM scoring_private.inspections WHERE found_violation OR corrected IS NOT NULL
+    ) inspected
+    WHERE (
+        SELECT NOT c.is_outdated
+            AND c.revision = (SELECT revision FROM scoring.enterprises WHERE enterprise_id = firm)
+            AND (SELECT started_at FROM scoring_private.jobs WHERE job_id = c.job_id)
+                < (SELECT max(recorded_at) FROM scoring_private.inspections WHERE enterprise_id = firm)
+        FROM scoring_private.enterprise_current c WHERE c.enterprise_id = firm
     );
     PERFORM scoring_private.require(
-        stale = 0 OR allow_stale,
+        cardinality(stale) = excused,
         '%s firms have a stale result or none. Run a score job first, or pass allow_stale => true to draw '
-        'on the results as they are, without the firms that have none.', stale::text
+        'on the results as they are, without the firms that have none.', (cardinality(stale) - excused)::text
     );
-    RETURN unscored;
+    RETURN 0;
 END $$;
 
 -- Stores the firms that can be drawn, each with its probability, and returns their number.
@@ -7673,13 +7710,14 @@ END $$;
 CREATE OR REPLACE FUNCTION scoring.record_inspection(
     draw_id bigint, enterprise_id text, found_violation boolean DEFAULT NULL, inspected_on date DEFAULT NULL,
     note text DEFAULT NULL, outcome text DEFAULT NULL, inspectors text[] DEFAULT NULL
-) RETURNS void LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+) RETURNS void LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
 #variable_conflict use_variable
 DECLARE
     named constant scoring.inspection_outcomes := scoring_private.named_outcome(outcome, found_violation);
     today constant date := (SELECT day FROM scoring_private.today);
     zone constant text := (SELECT time_zone FROM scoring.settings);
     drawn_on constant date := (SELECT timezone(zone, drawn_at) FROM scoring_private.draws d WHERE d.draw_id = draw_id);
+    stored_key text;
     before scoring_private.inspections;
     finding scoring_private.inspections;
 BEGIN
@@ -7689,8 +7727,12 @@ BEGIN
     ELSE
         PERFORM scoring_private.require(inspectors IS NULL, 'Give inspectors only outside a draw. A draw chooses its own.');
         SELECT * INTO before FROM scoring_private.inspections i
-        WHERE i.draw_id = draw_id AND i.enterprise_id IN (enterprise_id, scoring_private.enterprise_stored_key(enterprise_id))
-        ORDER BY i.enterprise_id <> enterprise_id LIMIT 1 FOR UPDATE;
+        WHERE (i.draw_id, i.enterprise_id) = (draw_id, enterprise_id) FOR UPDATE;
+        IF NOT FOUND THEN
+            stored_key := scoring_private.enterprise_stored_key(enterprise_id);
+            SELECT * INTO before FROM scoring_private.inspections i
+            WHERE (i.draw_id, i.enterprise_id) = (draw_id, stored_key) FOR UPDATE;
+        END IF;
         PERFORM scoring_private.require(FOUND, 'Draw %s did not pick firm %L.', draw_id::text, enterprise_id);
     END IF;
 

@@ -15,6 +15,7 @@ import pyarrow.parquet as pq
 import sqlalchemy as sa
 from psycopg2 import sql
 
+from scoring.db.connection import FOR_READING_RESULTS
 from scoring.db.copy import parse_copied
 from scoring.errors import ScoringError
 from scoring.files.chinese import chinese_headers, chinese_warnings
@@ -22,12 +23,6 @@ from scoring.files.selection import Selection, select
 from scoring.files.spreadsheets import SHEET_ROWS, Workbook, guard, written_whole
 from scoring.report import Language
 
-_SESSION = sa.text("""
-    SELECT set_config('TimeZone', time_zone, true), set_config('DateStyle', 'ISO', true),
-        set_config('extra_float_digits', '3', true), set_config('jit', 'off', true),
-        set_config('work_mem', '128MB', true)
-    FROM scoring.settings
-""")
 _NOT_IN_SHEET_NAMES = re.compile(r"[][:*?/\\']")
 _TYPES = {
     "bool": pa.bool_(),
@@ -95,7 +90,7 @@ def export(
     with written_whole(path) as draft:
         # The transaction ends before the slow part, which is writing.
         with engine.begin() as connection:
-            connection.execute(_SESSION)
+            connection.exec_driver_sql(FOR_READING_RESULTS)
             selection = select(connection, view, condition, edition)
             spool = _plan(selection, language, draft.with_name("rows"))
             rows = _fill(spool, connection, selection, expressions[suffix], limit)

@@ -6,6 +6,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from scoring.db.connection import FOR_READING_RESULTS
+
 
 class Snapshot:
     def __init__(self, connection: sa.Connection) -> None:
@@ -41,11 +43,7 @@ def take_snapshot(engine: sa.Engine) -> Iterator[Snapshot]:
     options = {"isolation_level": "REPEATABLE READ", "postgresql_readonly": True}
     with engine.connect().execution_options(**options) as connection:
         snapshot = Snapshot(connection)
-        # The views' subqueries look costly enough to compile, which takes longer than running them.
-        snapshot.rows(
-            "SELECT set_config('TimeZone', time_zone, true), set_config('jit', 'off', true),"
-            " set_config('work_mem', '64MB', true) FROM scoring.settings"
-        )
+        connection.exec_driver_sql(FOR_READING_RESULTS)
         yield snapshot
 
 

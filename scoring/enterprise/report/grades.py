@@ -15,10 +15,17 @@ MOST_GROUPS = {"district": 40, "city": 40, "industry": 20}
 MOST_EDITIONS = 12
 
 _SPREAD = """
-    SELECT grade, model_grade, rule, is_excluded, override_id IS NOT NULL AS is_overridden,
+    SELECT grade, model_grade, rule, is_excluded,
         CASE WHEN score = 100 THEN 99 ELSE floor(score) END::integer AS points,
         count(*) AS firms, count(score) AS scores, sum(score) AS total_score
-    FROM scoring.enterprise_grades WHERE {in_scope} GROUP BY 1, 2, 3, 4, 5, 6
+    FROM scoring.enterprise_grades WHERE {in_scope} GROUP BY 1, 2, 3, 4, 5
+"""
+_OVERRIDDEN = """
+    SELECT grade, count(*) AS firms, count(score) AS scores, sum(score) AS total_score
+    FROM scoring.enterprise_grades WHERE NOT is_excluded AND enterprise_id = ANY (ARRAY(
+        SELECT enterprise_id FROM scoring.overrides WHERE is_active AND {in_scope}
+    ))
+    GROUP BY grade
 """
 # Two cities may each have a district of one name, and a city is written with and without 市.
 _GROUPS = """
@@ -95,7 +102,7 @@ def read_grades(snapshot: Snapshot, scale: sa.Row) -> dict[str, Any]:
     overall = Tally().add(counted)
     return {
         "overall": overall,
-        "overridden": Tally().add(row for row in counted if row.is_overridden),
+        "overridden": Tally().add(snapshot.rows_in_scope(_OVERRIDDEN, "enterprise_id")),
         "histogram": _histogram(counted),
         "rules": _rules(snapshot, spread, scale),
         "groupings": _groupings(snapshot.rows_in_scope(_GROUPS, "enterprise_id")),

@@ -56,7 +56,7 @@ CALL scoring_private.describe('enterprise_grades', 'Each scored firm''s current 
 }$$);
 
 CREATE OR REPLACE VIEW scoring.enterprise_grade_history AS
-SELECT h.enterprise_id, h.inputs ->> 'name' AS name, h.score, h.score_low, h.score_high,
+SELECT h.enterprise_id, h.name, h.score, h.score_low, h.score_high,
     s.grades[effective.step] AS grade, cardinality(s.grades) + 1 - effective.step AS grade_rank,
     s.grades[width_bucket(h.score, s.min_scores)] AS model_grade,
     o.override_id, s.scale_id,
@@ -86,7 +86,7 @@ END;
 -- Plain SQL, so that a caller's WHERE clause reaches the indexes.
 CREATE OR REPLACE FUNCTION scoring.enterprise_grades_at(moment timestamptz)
 RETURNS SETOF scoring.enterprise_grade_history LANGUAGE sql STABLE PARALLEL SAFE BEGIN ATOMIC
-    SELECT h.enterprise_id, h.inputs ->> 'name', h.score, h.score_low, h.score_high,
+    SELECT h.enterprise_id, h.name, h.score, h.score_low, h.score_high,
         {{ grades_then }}[effective.step],
         (SELECT cardinality(grades) + 1 FROM scoring_private.scale_at(moment)) - effective.step,
         {{ grades_then }}[width_bucket(h.score, {{ min_scores_then }})],

@@ -82,13 +82,14 @@ END $$;
 CREATE OR REPLACE FUNCTION scoring.record_inspection(
     draw_id bigint, enterprise_id text, found_violation boolean DEFAULT NULL, inspected_on date DEFAULT NULL,
     note text DEFAULT NULL, outcome text DEFAULT NULL, inspectors text[] DEFAULT NULL
-) RETURNS void LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+) RETURNS void LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp {{ use_indexes }} AS $$
 #variable_conflict use_variable
 DECLARE
     named constant scoring.inspection_outcomes := scoring_private.named_outcome(outcome, found_violation);
     today constant date := (SELECT day FROM scoring_private.today);
     zone constant text := (SELECT time_zone FROM scoring.settings);
     drawn_on constant date := (SELECT timezone(zone, drawn_at) FROM scoring_private.draws d WHERE d.draw_id = draw_id);
+    stored_key text;
     before scoring_private.inspections;
     finding scoring_private.inspections;
 BEGIN
@@ -98,8 +99,12 @@ BEGIN
     ELSE
         PERFORM scoring_private.require(inspectors IS NULL, 'Give inspectors only outside a draw. A draw chooses its own.');
         SELECT * INTO before FROM scoring_private.inspections i
-        WHERE i.draw_id = draw_id AND i.enterprise_id IN (enterprise_id, scoring_private.enterprise_stored_key(enterprise_id))
-        ORDER BY i.enterprise_id <> enterprise_id LIMIT 1 FOR UPDATE;
+        WHERE (i.draw_id, i.enterprise_id) = (draw_id, enterprise_id) FOR UPDATE;
+        IF NOT FOUND THEN
+            stored_key := scoring_private.enterprise_stored_key(enterprise_id);
+            SELECT * INTO before FROM scoring_private.inspections i
+            WHERE (i.draw_id, i.enterprise_id) = (draw_id, stored_key) FOR UPDATE;
+        END IF;
         PERFORM scoring_private.require(FOUND, 'Draw %s did not pick firm %L.', draw_id::text, enterprise_id);
     END IF;
 
