@@ -61,7 +61,7 @@ def test_the_installed_demo_runs_and_keeps_away_from_the_users_own(wheel, tmp_pa
         assert psql(url, "SELECT count(*) FROM scoring.enterprise_grades") == "3868"
         assert psql(url, "SELECT count(*) FROM scoring.patent_predictions") == "61988"
         suggested = [line for line in shown.splitlines() if line.lstrip().startswith("SELECT")]
-        assert len(psql(url, "\n".join(suggested)).splitlines()) == 20
+        assert len(psql(url, "\n".join(suggested)).splitlines()) == 30
     finally:
         assert scoring("down") == "Stopped.\n"
     assert sql.value("SELECT sum(records) FROM scoring.stale_counts") == 0
