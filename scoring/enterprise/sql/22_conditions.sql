@@ -6,7 +6,7 @@
 -- The columns that a condition may name. `kind` is the kind of event that a count column counts.
 CREATE OR REPLACE VIEW scoring_private.condition_columns AS
 SELECT attname::text AS name, counted.kind,
-    CASE WHEN typname IN ('int4', 'float8') THEN 'double precision' ELSE typname::text END AS type
+    CASE typname WHEN 'int4' THEN 'float8' ELSE typname::text END AS type
 FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
 LEFT JOIN (VALUES
 {% for field in tables.fields if field.event_kind %}
@@ -65,7 +65,7 @@ DECLARE
     meaning jsonb;
 BEGIN
     IF key = 'age_days' THEN
-        RETURN '{"source": "age", "type": "double precision"}';
+        RETURN '{"source": "age", "type": "float8"}';
     ELSIF key LIKE 'extra._%' THEN
         RETURN jsonb_build_object('source', 'extra', 'type', 'jsonb', 'name', ending);
     ELSIF key LIKE 'events._%' THEN
@@ -73,7 +73,7 @@ BEGIN
             bool_or(kind = ending), 'The condition has the key "%s", and there is no such kind of event. There are: %s.',
             left(key, 100), string_agg(kind, ', ' ORDER BY kind)
         ) FROM scoring.event_kinds;
-        RETURN jsonb_build_object('source', 'events', 'type', 'double precision', 'kind', ending);
+        RETURN jsonb_build_object('source', 'events', 'type', 'float8', 'kind', ending);
     END IF;
     SELECT jsonb_strip_nulls(to_jsonb(c)) INTO meaning FROM scoring_private.condition_columns c WHERE name = key;
     IF NOT FOUND THEN

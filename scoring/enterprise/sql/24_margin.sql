@@ -38,7 +38,7 @@ END $$;
 CALL scoring_private.allow('operator', 'UPDATE (grade_margin) ON scoring.policies');
 
 CREATE OR REPLACE FUNCTION scoring_private.keep_grades(job scoring_private.publications, chunk scoring_private.tasks)
-RETURNS void LANGUAGE plpgsql {{ plan_each_call }} AS $$
+RETURNS void LANGUAGE plpgsql {{ plan_each_call }} SET enable_nestloop = off AS $$
 DECLARE
     margin constant float8 := job.terms_after -> 'margin';
     basis constant record := scoring_private.margin_basis(job.model_id);
@@ -46,6 +46,8 @@ DECLARE
     hidden constant int8multirange := (SELECT job_ids FROM scoring_private.hidden_jobs WHERE subject = 'enterprise');
     min_scores float8[];
     candidates text[];
+    kept_firms text[];
+    kept_scores float8[];
 BEGIN
     IF margin = 0 OR basis.generation IS NULL THEN
         RETURN;
@@ -63,22 +65,29 @@ BEGIN
         RETURN;
     END IF;
 
-{# A subquery and not a join, whose plan would depend on statistics that new rows lack. #}
-{% set kept %}(
-        SELECT scoring_private.kept_score(new.score, {{ graded_score("old") }}, min_scores, margin)
-        FROM scoring_private.last_results old
-        WHERE (old.generation, old.enterprise_id, old.first_revision) = (basis.generation, new.enterprise_id, new.first_revision)
-            AND NOT hidden @> old.job_id AND (old.kept_score IS NOT NULL OR NOT basis.is_same_model)
-            AND scoring_private.kept_score(new.score, {{ graded_score("old") }}, min_scores, margin) IS NOT NULL
-            AND {{ context_of_facts("old.context") }} = {{ context_of_facts("new.context") }}
-            -- A new label or name moves the revision, and is no change of facts.
-            AND (old.revision = new.revision OR (
-                SELECT count(DISTINCT ({{ tables.features | of("v") }})) = 1 FROM scoring_private.enterprise_versions v
-                WHERE v.enterprise_id = new.enterprise_id AND v.revision IN (old.revision, new.revision)
-            ))
-    ){% endset %}
-    UPDATE scoring_private.enterprise_results new SET kept_score = {{ kept }}
-    WHERE (generation, job_id) = (job.generation, job.job_id) AND enterprise_id = ANY (candidates) AND {{ kept }} IS NOT NULL;
+    -- A subquery and not a join, whose plan would depend on statistics that new rows lack.
+    WITH near AS MATERIALIZED (
+        SELECT enterprise_id, (
+            SELECT scoring_private.kept_score(new.score, {{ graded_score("old") }}, min_scores, margin)
+            FROM scoring_private.last_results old
+            WHERE (old.generation, old.enterprise_id, old.first_revision) = (basis.generation, new.enterprise_id, new.first_revision)
+                AND NOT hidden @> old.job_id AND (old.kept_score IS NOT NULL OR NOT basis.is_same_model)
+                AND scoring_private.kept_score(new.score, {{ graded_score("old") }}, min_scores, margin) IS NOT NULL
+                AND {{ context_of_facts("old.context") }} = {{ context_of_facts("new.context") }}
+                -- A new label or name moves the revision, and is no change of facts.
+                AND (old.revision = new.revision OR (
+                    SELECT count(DISTINCT ({{ tables.features | of("v") }})) = 1 FROM scoring_private.enterprise_versions v
+                    WHERE v.enterprise_id = new.enterprise_id AND v.revision IN (old.revision, new.revision)
+                ))
+        ) AS score
+        FROM scoring_private.enterprise_results new
+        WHERE (generation, job_id) = (job.generation, job.job_id) AND enterprise_id = ANY (candidates)
+    )
+    SELECT array_agg(enterprise_id), array_agg(score) INTO kept_firms, kept_scores FROM near WHERE score IS NOT NULL;
+
+    UPDATE scoring_private.enterprise_results r SET kept_score = kept.score
+    FROM unnest(kept_firms, kept_scores) AS kept (firm, score)
+    WHERE (generation, job_id) = (job.generation, job.job_id) AND enterprise_id = ANY (kept_firms) AND enterprise_id = firm;
 END $$;
 
 -- Kept grades are stored with a held job's results, so a reader of held_changes cannot work them out

@@ -16,7 +16,7 @@ CREATE OR REPLACE FUNCTION scoring_private.note_odd_endings() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     PERFORM set_config(
-        'scoring.odd_endings', CASE WHEN count(*) > 200 THEN '*' ELSE coalesce(string_agg(right(credit_code, 3), ' '), '') END, true
+        'scoring.odd_endings', CASE WHEN count(*) > 200 THEN '*' ELSE coalesce(string_agg(right(credit_code, 6), ' '), '') END, true
     ) FROM (SELECT credit_code FROM scoring_private.odd_keys LIMIT 201) odd;
     RETURN NULL;
 END $$;
@@ -54,7 +54,7 @@ FOR EACH ROW WHEN (
     OR CASE current_setting('scoring.odd_endings', true)
         WHEN '' THEN false
         WHEN '*' THEN true
-        ELSE strpos(current_setting('scoring.odd_endings', true), right(NEW.enterprise_id, 3)) > 0
+        ELSE strpos(current_setting('scoring.odd_endings', true), right(NEW.enterprise_id, 6)) > 0
     END
 ) EXECUTE FUNCTION scoring_private.conform_key();
 

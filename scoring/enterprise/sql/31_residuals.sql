@@ -63,14 +63,13 @@ LATERAL (VALUES
 {% macro group_by(column) -%}
 coalesce(nullif(btrim({{ column }}), ''), 'unknown')
 {%- endmacro %}
-{% macro is_recorded(column) -%}
-EXISTS (SELECT FROM scoring.enterprises WHERE {{ column }} IS NOT NULL)
-{%- endmacro %}
 CREATE OR REPLACE VIEW scoring.enterprise_grades_by_group AS
 WITH by_record AS MATERIALIZED (
     SELECT {{ recorded | of("e") }}, grade, count(*) AS firms
     FROM scoring_private.enterprise_graded JOIN scoring.enterprises e USING (enterprise_id)
-    WHERE NOT is_excluded GROUP BY {{ recorded | of("e") }}, grade
+    -- A count, unlike EXISTS, is run in parallel.
+    WHERE NOT is_excluded AND (SELECT count(coalesce({{ recorded | join(", ") }})) > 0 FROM scoring.enterprises)
+    GROUP BY {{ recorded | of("e") }}, grade
 )
 SELECT dimension, category, grade, sum(firms)::bigint AS firms,
     sum(firms)::float8 / sum(sum(firms)) OVER (PARTITION BY dimension, category) AS share
@@ -82,7 +81,8 @@ FROM (
     ) counted, {{ groups_of("counted") }} AS g (dimension, category)
 {% for column in recorded %}
     UNION ALL
-    SELECT '{{ column }}', {{ group_by(column) }}, grade, firms FROM by_record WHERE {{ is_recorded(column) }}
+    SELECT '{{ column }}', {{ group_by(column) }}, grade, firms FROM by_record
+    WHERE EXISTS (SELECT FROM by_record WHERE {{ column }} IS NOT NULL)
 {% endfor %}
 ) groups
 GROUP BY dimension, category, grade;
@@ -107,7 +107,7 @@ LATERAL (
 {% for column in recorded %}
     UNION ALL
     SELECT '{{ column }}', {{ group_by(column) }} FROM scoring.enterprises e
-    WHERE e.enterprise_id = c.enterprise_id AND {{ is_recorded(column) }}
+    WHERE e.enterprise_id = c.enterprise_id AND EXISTS (SELECT FROM scoring.enterprises WHERE {{ column }} IS NOT NULL)
 {% endfor %}
 ) AS g (dimension, category)
 WHERE l.twin_prediction IS NOT NULL
