@@ -143,6 +143,13 @@ def test_an_older_label_replaces_neither_the_newer_nor_todays_values(sql, rows):
     assert values(rows, "penalties") == [0, 5] and values(rows, "city") == ["宁波"] * 2
 
 
+def test_an_old_row_that_is_loaded_again_changes_nothing(sql):
+    for year, penalties in ((2023, 0), (2026, 5), (2023, 0)):
+        write(sql, penalties=penalties, assessed_score=50, assessed_on=f"{year}-06-30")
+    assert label(sql) == ("2026-06-30", 50)
+    assert sql.value("SELECT penalties FROM scoring.enterprises") == 5
+
+
 def test_a_feed_that_repeats_a_former_label_still_brings_todays_values(sql):
     write(sql, penalties=0, assessed_score=90, assessed_on="2023-06-30")
     write(sql, assessed_score=40, assessed_on="2026-06-30")

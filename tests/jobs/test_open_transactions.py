@@ -118,3 +118,11 @@ def test_truncate_on_a_snapshot_that_lacks_a_scored_firm_fails_and_can_be_repeat
         owner("TRUNCATE scoring.enterprises")
     owner("ROLLBACK; BEGIN ISOLATION LEVEL REPEATABLE READ; TRUNCATE scoring.enterprises; COMMIT")
     assert firms("TABLE scoring.enterprise_grades") == []
+
+
+def test_a_policy_can_be_changed_on_a_snapshot_that_is_older_than_its_last_check(firms, connect):
+    user = connect(firms.url)
+    user("BEGIN ISOLATION LEVEL REPEATABLE READ; TABLE scoring.policies")
+    firms.apply_policies()
+    user("UPDATE scoring.policies SET gate_margin = 0.1; COMMIT")
+    assert firms.column("SELECT DISTINCT gate_margin FROM scoring.policies") == [0.1]

@@ -5,6 +5,9 @@ LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     UPDATE scoring_private.policy_checks SET checked_at = '-infinity', counted_through = NULL WHERE subject = NEW.subject;
     RETURN NULL;
+EXCEPTION WHEN serialization_failure THEN
+    -- The dispatcher has checked since this transaction's snapshot. Its next check reads the new policy.
+    RETURN NULL;
 END $$;
 
 CREATE OR REPLACE TRIGGER recheck AFTER UPDATE ON scoring.policies

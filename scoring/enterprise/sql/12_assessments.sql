@@ -101,20 +101,33 @@ EXECUTE FUNCTION scoring_private.follow_labels();
 
 -- A row with an older label than the firm's tells of the past. So it becomes an assessment, with the
 -- values in which it differs, and the firm stays as it is. A label that the firm showed before tells
--- nothing new, as when a feed of today's values repeats it: then only the label is left out.
+-- nothing new. With the values that it had then, it is an old file once more and changes nothing. With
+-- others, it is a feed of today's values that repeats it, and only the label is left out.
 CREATE OR REPLACE FUNCTION scoring_private.keep_newer_label() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     is_capital_same constant boolean := (NEW.capital, NEW.capital_currency) IS NOT DISTINCT FROM (OLD.capital, OLD.capital_currency);
+    shown_from bigint;
 BEGIN
     IF NOT EXISTS (
         SELECT FROM scoring.enterprise_assessments WHERE (enterprise_id, assessed_on) = (OLD.enterprise_id, OLD.assessed_on)
     ) THEN
         RETURN NEW;
-    ELSIF NOT scoring_private.is_correcting() AND EXISTS (
-        SELECT FROM scoring.enterprise_assessments
-        WHERE (enterprise_id, assessed_on, assessed_score) = (OLD.enterprise_id, NEW.assessed_on, NEW.assessed_score) AND is_from_record
-    ) THEN
+    END IF;
+    SELECT label_revision INTO shown_from FROM scoring.enterprise_assessments
+    WHERE (enterprise_id, assessed_on, assessed_score) = (OLD.enterprise_id, NEW.assessed_on, NEW.assessed_score)
+        AND is_from_record AND NOT scoring_private.is_correcting();
+    IF FOUND THEN
+        IF EXISTS (
+            SELECT FROM scoring_private.enterprise_archive v WHERE (enterprise_id, revision) = (OLD.enterprise_id, shown_from)
+{% for name in inputs %}
+                AND (NEW.{{ name }} IS NOT DISTINCT FROM OLD.{{ name }} OR NEW.{{ name }} IS NOT DISTINCT FROM v.{{ name }})
+{% endfor %}
+        ) THEN
+{% for name in tables.versioned %}
+            NEW.{{ name }} := OLD.{{ name }};
+{% endfor %}
+        END IF;
         NEW.assessed_on := OLD.assessed_on;
         NEW.assessed_score := OLD.assessed_score;
         RETURN NEW;
