@@ -197,6 +197,6 @@ def test_the_track_record_forgets_a_label_that_was_corrected(firms):
         return firms("SELECT labels, mean_error FROM scoring.enterprise_track_record")
 
     firm = grade_of(firms, a_firm(firms))
-    assert assess(firm.score - 50, "2027-01-01") == [(1, pytest.approx(50))]
-    assert assess(firm.score - 2, "2027-01-01") == [(1, pytest.approx(2))]
-    assert assess(firm.score - 4, "2027-07-01") == [(2, pytest.approx(3))]
+    assert assess(firm.score - 50, "2025-01-01") == [(1, pytest.approx(50))]
+    assert assess(firm.score - 2, "2025-01-01") == [(1, pytest.approx(2))]
+    assert assess(firm.score - 4, "2025-07-01") == [(2, pytest.approx(3))]
