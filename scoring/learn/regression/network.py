@@ -24,7 +24,7 @@ PATIENCE = 10
 BATCH_ROWS = 128
 # An epoch over more rows than this takes a random draw of them.
 EPOCH_ROWS = 16_384
-LEARNING_RATE = 0.004
+LEARNING_RATE = 0.005
 # How many times as fast the scales and embeddings learn.
 SCALE_RATE = 6
 # Adam's usual 1e-8 would blow up the smallest slopes, in which one label can make the difference.

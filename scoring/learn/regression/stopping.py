@@ -22,12 +22,12 @@ TEMPERING = 0.5
 def stopping_chances(errors: ArrayLike, labels: Labels) -> Floats:
     """From the RMSE on these labels after each step, the chance that it is the step to stop at.
 
-    That is its likelihood under normal errors, with a prior that is level in the step's logarithm.
+    That is its likelihood under normal errors, with a prior that slightly favours early steps.
     The steps after the last that has any chance are left out.
     """
     errors = np.maximum(errors, 1e-12)
     rows = labels.weights.sum() ** 2 / (labels.weights @ labels.weights)
-    chances = (errors.min() / errors) ** (TEMPERING * rows) / np.arange(1, len(errors) + 1)
+    chances = (errors.min() / errors) ** (TEMPERING * rows) / np.arange(1, len(errors) + 1) ** 0.5
     reached = np.minimum(np.cumsum(chances) / chances.sum() / (1 - TRIMMED), 1)
     return np.diff(reached[: np.argmax(reached) + 1], prepend=0)
 

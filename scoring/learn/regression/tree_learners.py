@@ -23,8 +23,8 @@ from scoring.learn.regression.stopping import stopping_chances
 from scoring.learn.tree_export import export_trees
 
 MAX_ROUNDS = 1_000
-PATIENCE = 40
-LEAST_BINS, MOST_BINS, ROWS_IN_A_BIN = 48, 250, 20
+PATIENCE = 70
+LEAST_BINS, MOST_BINS, ROWS_IN_A_BIN = 128, 250, 20
 # A leaf's value is shrunk as if it had this many more rows for each of `leaf_rows`, all at 0.
 SHRINKAGE = 2.0
 FOREST_TREES = 40
@@ -101,7 +101,7 @@ def _weighted(trees: Trees, shares: Floats) -> Trees:
 
 
 def fit_lightgbm(task: LearnerFit, leaves: int, leaf_rows: int) -> Trial:
-    return _lightgbm(task, leaves, leaf_rows, learning_rate=_rate(task, 0.05), feature_fraction=0.7)
+    return _lightgbm(task, leaves, leaf_rows, learning_rate=_rate(task, 0.05), feature_fraction=0.5)
 
 
 def fit_oblique_boosting(task: LearnerFit, leaves: int) -> Trial:
