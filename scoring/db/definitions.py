@@ -33,6 +33,9 @@ _PLANNER_SETTINGS = {
     # reads only their part of an index.
     "plan_each_call": "SET plan_cache_mode = force_custom_plan SET enable_seqscan = off "
     "SET enable_mergejoin = off SET jit = off",
+    # For a trigger that turns nested loops off once it has seen that its statement is large.
+    "plan_by_size": "SET plan_cache_mode = force_custom_plan SET jit = off SET work_mem = '128MB' "
+    "SET enable_nestloop = on",
 }
 
 

@@ -107,6 +107,7 @@ class Enterprise(Subject):
         import_module("scoring.enterprise.registers")
         import_module("scoring.enterprise.rule_tables")
         import_module("scoring.enterprise.key_tables")
+        import_module("scoring.enterprise.lost_tables")
         return self.tables
 
     def read_labelled(self, connection: sa.Connection, *, current_values: bool) -> pa.Table:

@@ -142,8 +142,6 @@ def test_an_adverse_count_keeps_costing_beyond_the_range_of_training(seed):
             for count in (0, top, 2 * top + 1, 5_000)
         )
         slopes = (none["score"] - at_top["score"]) / (np.log1p(top) or 1)
-        # With no complaints the reply rate counts for nothing, which is no part of their slope.
-        slopes = np.where((name == "complaints") & (column(records, RATE) != 1), 0, slopes)
         least = np.minimum(np.maximum(slopes * np.log(2), 2), at_top["score"])
         assert np.all(at_top["score"] - beyond["score"] >= least - 1e-4)
         assert np.all((far["score"] < beyond["score"]) | (far["score"] == 0))

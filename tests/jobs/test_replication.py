@@ -15,14 +15,14 @@ DELETED = "SELECT record_id FROM scoring.changes WHERE cause = 'deleted'"
 PUBLISHED = """
 CREATE SCHEMA scoring;
 CREATE TABLE scoring.enterprises (enterprise_id text PRIMARY KEY, penalties int, lawsuits int,
-    complaints int, capital numeric, capital_currency text);
+    complaints int, sanctions int, capital numeric, capital_currency text);
 CREATE TABLE scoring.patents (patent_id text PRIMARY KEY, title text);
 CREATE TABLE scoring.patent_citations (citing_id text, cited_id text,
     PRIMARY KEY (citing_id, cited_id));
 CREATE TABLE scoring.exchange_rates (currency text PRIMARY KEY, yuan float8);
 CREATE TABLE scoring.inspectors (inspector_id text PRIMARY KEY);
-INSERT INTO scoring.enterprises VALUES ('raised', 0, 0, 0, 1e6, NULL), ('gone', 0, 0, 0, 1e6, NULL),
-    ('foreign', 0, 0, 0, 1e6, 'THB');
+INSERT INTO scoring.enterprises VALUES ('raised', 0, 0, 0, 0, 1e6, NULL),
+    ('gone', 0, 0, 0, 0, 1e6, NULL), ('foreign', 0, 0, 0, 0, 1e6, 'THB');
 INSERT INTO scoring.patents VALUES ('US77', 'oral dosage form');
 CREATE PUBLICATION everything FOR ALL TABLES;
 """

@@ -117,7 +117,7 @@ class Features:
         A firm with no complaints has left none unanswered, whatever its reply rate says.
         """
         values = as_numbers(readings[name])
-        if name != "complaint_reply_rate" or not self._rate_needs_complaints:
+        if name != "complaint_reply_rate" or not self.rate_needs_complaints:
             return values
         complaints = as_numbers(readings["complaints"])
         has_none = complaints == 0
@@ -126,7 +126,7 @@ class Features:
         return np.where(has_none, 1.0, values)
 
     @property
-    def _rate_needs_complaints(self) -> bool:
+    def rate_needs_complaints(self) -> bool:
         directions = self.monotone.get("complaints"), self.monotone.get("complaint_reply_rate")
         return self.version >= 2 and directions == (-1, 1) and "complaints" not in self.unvaried
 

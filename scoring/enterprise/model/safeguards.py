@@ -60,7 +60,11 @@ def fit_safeguards(
         slope = 0.0
         if direction < 0:
             span = signed_log(high) - signed_log(low)
-            slope = max(float(ensemble.largest_effect(name) / (span or 1)), LEAST_SLOPE)
+            effect = ensemble.largest_effect(name)
+            if name == "complaints" and features.rate_needs_complaints:
+                # The first complaint also brings the reply rate into play.
+                effect += ensemble.largest_effect("complaint_reply_rate")
+            slope = max(float(effect / (span or 1)), LEAST_SLOPE)
         safeguards.append(Safeguard(name, high if direction < 0 else low, if_blank, slope))
 
     # A count that never varied costs what the other adverse counts do.

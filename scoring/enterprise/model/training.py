@@ -40,7 +40,7 @@ from scoring.subjects.options import RESET, SEED
 
 LEAST_TO_COMPARE = 30
 # A grade that moves when nothing happened costs more than a little accuracy does.
-STEADINESS = 0.12
+STEADINESS = 0.2
 # How far the job's progress has come when a twin that had to search is done.
 SEARCHING_TWIN = 0.75
 _FIXED_BY_REFIT = (FAMILIES, SEARCH, MONOTONE, SUBSETS, N_SUBSETS, RESET)

@@ -1,20 +1,10 @@
 -- Assessments, the labels on scoring.enterprises that are assessments too, and corrections.
+{% from "enterprise/sql/macros/joins.sql" import choose_joins %}
 {% set inputs = tables.features %}
 
 CREATE OR REPLACE FUNCTION scoring_private.is_correcting() RETURNS boolean
 LANGUAGE sql STABLE RETURN coalesce(nullif(current_setting('scoring.correction', true), '')::boolean, false);
 
-{# The planner cannot tell how many of a statement's rows differ, and a wrong guess takes the square of
-   their number. So a large statement gets hash joins, and a small one its indexes. A query is
-   planned anew only if it has a variable, which is why each join below has LIMIT written. #}
-{% set plan_by_size = "SET plan_cache_mode = force_custom_plan SET jit = off SET work_mem = '128MB' SET enable_nestloop = on" %}
-{% macro choose_joins(rows) %}
-        written := (SELECT count(*) FROM {{ rows }});
-        IF written = 0 THEN
-            RETURN NULL;
-        END IF;
-        PERFORM set_config('enable_nestloop', (written <= 1000)::text, true);
-{%- endmacro %}
 {# Refuses any of some new or changed assessments that is dated in the future. #}
 {% macro require_past(rows) %}
         PERFORM scoring_private.require(

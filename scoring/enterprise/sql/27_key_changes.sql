@@ -64,6 +64,9 @@ BEGIN
         );
         UPDATE scoring.enterprise_assessments SET enterprise_id = present WHERE enterprise_id = former;
     END IF;
+    WITH moved AS (DELETE FROM scoring_private.enterprise_lost_values WHERE enterprise_id = former RETURNING last_values)
+    INSERT INTO scoring_private.enterprise_lost_values AS l SELECT present, last_values FROM moved
+    ON CONFLICT (enterprise_id) DO UPDATE SET last_values = excluded.last_values || l.last_values;
     UPDATE scoring_private.enterprise_corrections SET enterprise_id = present WHERE enterprise_id = former;
     UPDATE scoring_private.inspections i SET enterprise_id = present WHERE enterprise_id = former AND NOT EXISTS (
         SELECT FROM scoring_private.inspections

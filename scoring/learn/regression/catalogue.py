@@ -37,7 +37,7 @@ FAMILIES = {
             {"leaves": _LEAVES, "leaf_rows": _LEAF_ROWS},
             row_cost=80,
             cell_cost=3,
-            unsteadiness=1.5,
+            unsteadiness=2,
         ),
         Family(
             "xgboost",

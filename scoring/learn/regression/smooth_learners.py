@@ -11,7 +11,7 @@ from scoring.learn.regression.additive import fit_additive
 from scoring.learn.regression.family import LearnerFit, Trial
 from scoring.learn.regression.labels import lots
 
-CENTRES = 300
+CENTRES = 96
 RELEVANCE_ROWS = 600
 BATCH_ROWS = 8_192
 

@@ -4,6 +4,7 @@ LANGUAGE sql BEGIN ATOMIC
     DELETE FROM scoring.enterprise_events WHERE enterprise_id = erased AND until = 'infinity';
     DELETE FROM scoring_private.enterprise_event_archive WHERE enterprise_id = erased AND archived_at <= until;
     DELETE FROM scoring.enterprise_assessments WHERE enterprise_id = erased AND written_at <= until;
+    DELETE FROM scoring_private.enterprise_lost_values WHERE enterprise_id = erased AND until = 'infinity';
     DELETE FROM scoring_private.enterprise_corrections WHERE enterprise_id = erased AND until = 'infinity';
     DELETE FROM scoring_private.what_if_questions WHERE enterprise_id = erased AND asked_at <= until;
     DELETE FROM scoring_private.overrides WHERE enterprise_id = erased AND created_at <= until;
