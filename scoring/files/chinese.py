@@ -1,15 +1,18 @@
 """An export's headers and warnings in Chinese."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import pyarrow as pa
+import sqlalchemy as sa
 
 from scoring.db.fields import Field
 from scoring.files.headers import BOOKKEEPING_IN_CHINESE
 from scoring.files.selection import Selection
 from scoring.registry import SUBJECTS, import_commands
+from scoring.report.snapshot import Snapshot
 from scoring.report.warnings import translate_warnings
 from scoring.report.wording import load_wording
+from scoring.subjects.contract import Subject
 
 
 def chinese_headers(selection: Selection) -> list[str]:
@@ -39,7 +42,16 @@ def _fields(selection: Selection) -> Sequence[Field]:
     return selection.subject.tables.fields if selection.subject else ()
 
 
-def chinese_warnings(warnings: pa.Array, subject: str) -> pa.Array:
-    encoded = warnings.dictionary_encode()
-    texts = [translate_warnings(each, subject, "zh") for each in encoded.dictionary.to_pylist()]
-    return pa.array(texts, pa.string()).take(encoded.indices)
+def warnings_translator(
+    connection: sa.Connection, subject: Subject
+) -> Callable[[pa.Array], pa.Array]:
+    in_both = subject.report.read_labels(Snapshot(connection))
+    labels = {name: chinese for name, (_, chinese) in in_both.items()}
+
+    def translate(warnings: pa.Array) -> pa.Array:
+        encoded = warnings.dictionary_encode()
+        distinct = encoded.dictionary.to_pylist()
+        texts = [translate_warnings(each, subject.name, "zh", labels) for each in distinct]
+        return pa.array(texts, pa.string()).take(encoded.indices)
+
+    return translate

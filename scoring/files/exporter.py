@@ -5,7 +5,6 @@ import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +17,7 @@ from psycopg2 import sql
 from scoring.db.connection import FOR_READING_RESULTS
 from scoring.db.copy import parse_copied
 from scoring.errors import ScoringError
-from scoring.files.chinese import chinese_headers, chinese_warnings
+from scoring.files.chinese import chinese_headers, warnings_translator
 from scoring.files.selection import Selection, select
 from scoring.files.spreadsheets import SHEET_ROWS, Workbook, guard, written_whole
 from scoring.report import Language
@@ -92,7 +91,7 @@ def export(
         with engine.begin() as connection:
             connection.exec_driver_sql(FOR_READING_RESULTS)
             selection = select(connection, view, condition, edition)
-            spool = _plan(selection, language, draft.with_name("rows"))
+            spool = _plan(connection, selection, language, draft.with_name("rows"))
             rows = _fill(spool, connection, selection, expressions[suffix], limit)
         if rows == limit:
             raise ScoringError(
@@ -108,13 +107,15 @@ def export(
     return rows
 
 
-def _plan(selection: Selection, language: Language, path: Path) -> _Spool:
+def _plan(
+    connection: sa.Connection, selection: Selection, language: Language, path: Path
+) -> _Spool:
     columns = [_Column(*column) for column in selection.columns]
     if language == "en":
         return _Spool(path, columns, {})
     pairs = list(zip(columns, chinese_headers(selection), strict=True))
     conversions = {
-        header: partial(chinese_warnings, subject=selection.subject.name)
+        header: warnings_translator(connection, selection.subject)
         for column, header in pairs
         if selection.subject and column == _Column("warnings", "text", is_array=False)
     }

@@ -84,8 +84,8 @@ def _read_section(
         "plots": own.plots,
         "scope": json.loads(condition or "{}"),
         "source": source,
-        # The English and Chinese of its inputs. A subject may know more of them.
-        "labels": {field.name: field.labels for field in subject.tables.fields if field.labels},
+        "labels": {field.name: field.labels for field in subject.tables.fields if field.labels}
+        | own.read_labels(snapshot),
         "drift": read_drift(snapshot, source.model_id),
         "study": read_study(snapshot, subject.name, own.study_metrics, list(terms)),
         **own.read(snapshot, source),

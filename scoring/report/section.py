@@ -23,3 +23,5 @@ class Section:
     plots: ModuleType
     # The column of `results` that is true of the records which are in no total.
     excluded: str | None = None
+    # The English and Chinese of its inputs, where the database knows more than its columns.
+    read_labels: Callable[[Snapshot], dict[str, tuple[str, str]]] = lambda snapshot: {}

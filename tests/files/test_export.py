@@ -201,6 +201,8 @@ def test_a_reader_exports_one_district_of_an_edition(trained_database, tmp_path)
         sql("CREATE ROLE export_reader; SELECT scoring.grant_role('reader', 'export_reader')")
         sql("""UPDATE scoring.enterprises SET district = '江''北%区', status = '某状态'
             WHERE enterprise_id LIKE '%7'""")
+        sql("""INSERT INTO scoring.enterprise_events (enterprise_id, kind, occurred_on)
+            VALUES ('SYNTHETIC-00000007', 'violation', '2020-01-01')""")
         sql.run_job("score", "enterprise")
         sql("SELECT scoring.name_edition('一月')")
         then = dict(sql("SELECT enterprise_id, grade FROM scoring.enterprise_grades"))
@@ -212,6 +214,7 @@ def test_a_reader_exports_one_district_of_an_edition(trained_database, tmp_path)
     }
     assert [header for header in rows[0] if header.isascii()] == []
     assert "经营状态“某状态”无法识别" in rows[0]["数据警示"]
+    assert any("检查发现违法" in row["数据警示"] for row in rows)
     assert {row["record_id"][-1] for row in exported("changes", *condition)} == {"7"}
     assert "There is no edition '二月'" in exported("enterprise_grades", "--edition", "二月")
     assert "and not enterprises" in exported("enterprises", "--edition", "一月")

@@ -83,6 +83,7 @@ def test_a_deregistered_firm_is_in_no_total_and_rules_are_counted(placed):
         str(sum(row.model_grade in "AB" for row in capped)),
     ]
     assert "Rule: Revoked licence" in page.rows("movers")[1][-1]
+    assert report(placed.url, condition='{"status": {"in": ["注销"]}}').tiles()["Firms"] == "0"
 
 
 def test_the_trend_and_who_moved_since_the_last_edition(placed):
@@ -152,7 +153,7 @@ def test_a_condition_narrows_every_figure(placed, tmp_path):
     assert len(page.all("section")) == 1 and "Only: Industry: 食品" in page.text
     expected = {"Firms": "201", "Graded": "200", "Not yet scored": "1", "Stale results": "1"}
     assert expected.items() <= page.tiles().items()
-    assert by_name(page, "industry") == {"食品": cells_of(own)}
+    assert by_name(page, "industry") == {} and by_name(page, "trend")["Now"] == cells_of(own)
     assert {row[0] for row in by_name(page, "trend").values()} == {"200"}
     assert sum(int(row[-2]) for row in page.rows("hits")[1:]) == 200
     assert sum(int(row[1]) for row in page.rows("outcomes")[1:]) == 200

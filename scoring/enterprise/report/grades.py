@@ -134,14 +134,14 @@ def _rules(snapshot: Snapshot, spread: list[sa.Row], scale: sa.Row) -> list[dict
 
 
 def _groupings(rows: list[sa.Row]) -> list[Grouping]:
-    """By district, or by city where no firm has one, and by industry."""
+    """By district, or by city where no firm has one, and by industry. One group says nothing."""
     places = [row for row in rows if not row.is_industry]
     place = "district" if any(row.district for row in places) else "city"
     groupings = (
         _grouping(place, places),
         _grouping("industry", [r for r in rows if r.is_industry]),
     )
-    return [grouping for grouping in groupings if grouping.named]
+    return [grouping for grouping in groupings if len(grouping.named) > 1]
 
 
 def _grouping(column: str, rows: list[sa.Row]) -> Grouping:

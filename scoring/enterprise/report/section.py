@@ -59,7 +59,6 @@ def read(snapshot: Snapshot, source: Source) -> dict[str, Any]:
     keys = [firm.enterprise_id for firm in lowest]
     return {
         "scale": scale,
-        "labels": read_labels(snapshot),
         **read_grades(snapshot, scale),
         "movements": read_movements(snapshot, scale),
         "overrides": snapshot.rows_in_scope(_OVERRIDES, "enterprise_id", listed=LISTED),
@@ -84,4 +83,6 @@ def read_labels(snapshot: Snapshot) -> dict[str, tuple[str, str]]:
     return labels | {"age_days": ("Days since founding", "成立天数")}
 
 
-SECTION = Section("enterprise_grades", STUDY_METRICS, read, plots, excluded="is_excluded")
+SECTION = Section(
+    "enterprise_grades", STUDY_METRICS, read, plots, excluded="is_excluded", read_labels=read_labels
+)
