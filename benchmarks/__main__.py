@@ -10,6 +10,7 @@ from benchmarks.rig import Rig
 
 ON_THE_RIG = {
     "firms": bulk.firms,
+    "boosters": bulk.boosters,
     "paper": bulk.paper_firms,
     "patents": bulk.patents,
     "unordered": bulk.unordered,

@@ -58,13 +58,22 @@ def review(rig: Rig, rows: int) -> None:
         show("`scoring.prune('0')`", seconds(lambda: sql("SELECT scoring.prune('0')")))
 
 
+def boosters(rig: Rig, rows: int) -> None:
+    _other_model(rig, rows, "boosters")
+
+
 def paper_firms(rig: Rig, rows: int) -> None:
-    with rig.database("enterprise", rows, "paper") as sql:
-        ours = timed_score(rig, sql, "enterprise", "first job")
-        theirs = bulk_peers.experts_script(
-            sql, "enterprise", rig.trained("enterprise", "paper")[1], rig.folder
-        )
-        show(f"first `score` of {rows:,} firms, `paper` model", ours, "expert's script", theirs)
+    _other_model(rig, rows, "paper")
+
+
+def _other_model(rig: Rig, rows: int, model: str) -> None:
+    with rig.database("enterprise", rows, model) as sql:
+        first = timed_score(rig, sql, "enterprise", "first job")
+        originals = rig.trained("enterprise", model)[1]
+        theirs = bulk_peers.experts_script(sql, "enterprise", originals, rig.folder)
+        show(f"first `score` of {rows:,} firms, `{model}` model", first, "expert's script", theirs)
+        later = timed_score(rig, sql, "enterprise", "later job")
+        show("a later job", later, "expert's script", theirs)
 
 
 def patents(rig: Rig, rows: int) -> None:

@@ -17,10 +17,12 @@ import lightgbm
 import numpy as np
 import xgboost
 
+from benchmarks.boosters import on_values
 from scoring.inference.evaluator import TreeEvaluator
 from scoring.inference.evaluator import trees as tree_module
 from scoring.inference.evaluator.trees import Trees
 from scoring.inference.storage import pack
+from scoring.learn.regression import tree_learners
 from scoring.learn.tree_export import export_trees
 from scoring.registry import SUBJECTS
 
@@ -84,6 +86,8 @@ def recording(subject: str) -> Iterator[Originals]:
     assert SUBJECTS[subject].recipe
     originals: Originals = {}
     scale, average = Trees.scaled, tree_module.mean_trees
+    weigh, unbin = tree_learners._weighted, tree_learners._Binned._on_values
+    boosters: dict[bytes, tuple[Any, np.ndarray]] = {}
 
     def exported(model: Any, then: Callable | None = None) -> Trees:
         trees = export_trees(model, then)
@@ -104,8 +108,20 @@ def recording(subject: str) -> Iterator[Originals]:
         )
         return result
 
+    def weighted(trees: Trees, shares: np.ndarray) -> Trees:
+        result = weigh(trees, shares)
+        boosters[_fingerprint(result)] = originals[_fingerprint(trees)].terms[0][1], shares
+        return result
+
+    def unbinned(binned: Any, trees: Trees) -> Trees:
+        result, (model, shares) = unbin(binned, trees), boosters[_fingerprint(trees)]
+        remade = on_values(model, binned._edges, shares)
+        originals[_fingerprint(result)] = Original(((1, remade, None),))
+        return result
+
     with (
-        _replacing({export_trees: exported, average: averaged}),
+        _replacing({export_trees: exported, average: averaged, weigh: weighted}),
+        patch.object(tree_learners._Binned, "_on_values", unbinned),
         patch.object(Trees, "scaled", scaled),
     ):
         yield originals

@@ -22,6 +22,13 @@ from tests.support.service import RunningService
 from tests.support.sql import Sql
 
 TRAINING_SEED, SCORING_SEED = 0, 1
+# The train options of each model. On the synthetic firms the default chooses few trees or none, and
+# a peer has only the trees to score in its own way. Real tables usually get boosters.
+MODELS: dict[str, dict[str, Any]] = {
+    "default": {},
+    "boosters": {"families": ["catboost", "oblique_boosting", "network", "spline_ridge"]},
+    "paper": {"method": "paper"},
+}
 
 
 def seconds(action: Callable[[], Any], repeats: int = 1) -> float:
@@ -75,27 +82,27 @@ class Rig:
         self.redis_url = stack.enter_context(Redis()).url
         self._trained: dict[tuple[str, str], tuple[str, Originals]] = {}
 
-    def trained(self, subject: str, method: str = "default") -> tuple[str, Originals]:
+    def trained(self, subject: str, model: str = "default") -> tuple[str, Originals]:
         """A template with a model trained at the paper's size, and the libraries' own models."""
-        if (subject, method) not in self._trained:
+        if (subject, model) not in self._trained:
             name = create_database(self.cluster)
             url = self.cluster.url(name)
             upgrade(url)
             load_synthetic(url, subject, SUBJECTS[subject].demo.rows, TRAINING_SEED)
             with recording(subject) as originals, InlineService(url) as service:
-                service.run_job("train", subject, json.dumps({"method": method}))
+                service.run_job("train", subject, json.dumps(MODELS[model]))
                 service("UPDATE scoring.policies SET retrain_after_labels = NULL")
                 service(f"TRUNCATE scoring.{subject}s; DELETE FROM scoring_private.processes")
                 service.settle()
-            self._trained[subject, method] = name, originals
-        return self._trained[subject, method]
+            self._trained[subject, model] = name, originals
+        return self._trained[subject, model]
 
     @contextmanager
     def database(
-        self, subject: str, rows: int, method: str = "default", is_shuffled: bool = False
+        self, subject: str, rows: int, model: str = "default", is_shuffled: bool = False
     ) -> Iterator[Sql]:
         """Records that the model has not seen, none scored yet."""
-        template, _ = self.trained(subject, method)
+        template, _ = self.trained(subject, model)
         with temporary_database(self.cluster, template) as url, Sql(url) as sql:
             records = SUBJECTS[subject].generate(rows, SCORING_SEED)
             if is_shuffled:

@@ -23,7 +23,7 @@ _END_ALL = "SELECT scoring.end_grade_rule(name) FROM scoring.grade_rules"
 
 
 def run(rig: Rig, rows: int) -> None:
-    with rig.database("enterprise", rows) as sql:
+    with rig.database("enterprise", rows, "boosters") as sql:
         timed_score(rig, sql, "enterprise", "first job")
         setting = [
             seconds(lambda rule=rule: sql("SELECT scoring.set_grade_rule(%s, %s, %s)", *rule))
@@ -47,7 +47,7 @@ def run(rig: Rig, rows: int) -> None:
         show("`end_grade_rule`, ten times", seconds(lambda: sql(_END_ALL)))
         show("a later job, ten rules", ruled, "no rules", _later_job(rig, sql, "no rules"))
         show("counts by grade, ten rules", ruled_counts, "no rules", _time(sql, _COUNTS))
-        originals = rig.trained("enterprise")[1]
+        originals = rig.trained("enterprise", "boosters")[1]
         expert = bulk_peers.experts_script(sql, "enterprise", originals, rig.folder)
         show("a later job, ten rules", ruled, "expert's script", expert)
 
