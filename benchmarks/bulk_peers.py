@@ -206,8 +206,9 @@ def _check_and_drop(sql: Sql, subject: str) -> None:
             avg((abs(ours.{value} - peer.{value}) > 1e-3)::integer)
         FROM scoring_private.{subject}_current ours
         LEFT JOIN public.peer USING ({subject}_id)""")[0]
-    # Two of the libraries round values to float32, which puts a few across a threshold.
-    if missing or differing > 1e-3:
+    # Two of the libraries round values to float32, which puts about one row in a hundred
+    # across some threshold.
+    if missing or differing > 0.02:
         raise AssertionError(f"The peer lacks {missing} rows, and differs on {differing:.2%}.")
     sql("DROP TABLE public.peer")
     at_rest(sql)

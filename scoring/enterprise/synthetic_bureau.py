@@ -52,6 +52,11 @@ MARKING = {
     "penalties of the last year": -4.0,
     "fines in 10,000 yuan": -1.5,
 }
+# Each column's values, and the standard deviation of the points that they add.
+_GROUPS = {
+    "industry": ([f"示例行业{number}" for number in range(1, 121)], 2.0),
+    "district": ([f"示例{number}区" for number in range(1, 25)], 1.5),
+}
 _NOT_IN_THE_RECORD = (
     *("complaints", "licences", "lawsuits", "penalties", "commendations", "sanctions"),
     *("complaint_reply_rate", "assessed_score", "assessed_on"),
@@ -67,6 +72,13 @@ class Bureau:
         self.firms = drawn.records.drop_columns(list(_NOT_IN_THE_RECORD))
         self._seed, self._profile_points = seed, drawn.profile_points
         rng = np.random.default_rng([seed, 1])
+        for name, (values, spread) in _GROUPS.items():
+            # A value is worth the same points under every seed.
+            points = np.random.default_rng(len(values)).normal(0, spread, len(values))
+            shares = 1 / np.arange(3, len(values) + 3)
+            chosen = rng.choice(len(values), rows, p=shares / shares.sum())
+            self.firms = self.firms.append_column(name, pa.array(values).take(chosen))
+            self._profile_points += points[chosen]
         firms, kinds = [], []
         for code, kind in enumerate(KINDS.values()):
             traits = kind.with_size * drawn.size + kind.with_conduct * drawn.conduct

@@ -155,3 +155,15 @@ def test_erase_leaves_no_trace_in_draws_or_inspections(firms):
     traces = [table for table in firms.column(tables) if firms(found.format(table), firm)]
     assert traces == ["scoring_private.changes"]
     assert firms.column("SELECT enterprise_id FROM scoring.replay_draw(%s)", draw_id) == [other]
+
+
+def test_a_violation_costs_points_although_the_model_never_saw_an_event(firms, operator):
+    of_events = "SELECT enterprise_id, contribution FROM scoring.enterprise_reasons"
+    of_events += " WHERE starts_with(feature, 'events.')"
+    best = "SELECT enterprise_id, score FROM scoring.enterprise_grades ORDER BY score DESC"
+    firm, before = firms(best)[5]
+    assert firms(of_events) == []
+    record(operator, None, firm, found_violation=True)
+    firms.run_job("score", "enterprise")
+    lost = before - dict(firms(best))[firm]
+    assert lost > 1 and firms(of_events) == [(firm, pytest.approx(-lost, abs=1e-3))]

@@ -41,6 +41,8 @@ class Events:
     days: NDArray[np.int64]
     amounts: Floats
     fingerprints: NDArray[np.int64]
+    # Whether the database has any event.
+    are_kept: bool = True
 
     @classmethod
     def of(cls, records: pa.Table) -> "Events":
@@ -48,7 +50,7 @@ class Events:
         if "events" not in records.column_names or not pc.count(records["events"]).as_py():
             none = np.zeros(0, np.int64)
             kinds = pa.array([], pa.string()).dictionary_encode()
-            return cls(np.zeros(len(records), np.int64), none, kinds, none, np.zeros(0), none)
+            return cls(np.zeros(len(records), np.int64), none, kinds, none, np.zeros(0), none, False)
         lists = pc.split_pattern(as_array(records["events"]).fill_null("0"), _SEPARATOR)
         starts = lists.offsets.to_numpy()
         firms = np.repeat(np.arange(len(records)), np.diff(starts) // _VALUES_OF_AN_EVENT)
@@ -150,9 +152,13 @@ class EventSpec:
 
     @classmethod
     def fit(cls, events: Events, adverse: Iterable[str] = ()) -> "EventSpec":
-        """Where there are events, an `adverse` kind counts even if none of them is of it."""
+        """An `adverse` kind counts even if no event is of it, once the database has any event.
+
+        An inspection's finding counts in any case, since it may be the only event of a flat table.
+        """
         amounts = events.sums(events.amounts)
-        kinds = sorted({*amounts, *(set(adverse) - COLUMNS.keys())}) if amounts else []
+        expected = {kind for kind in adverse if events.are_kept or kind == "violation"}
+        kinds = sorted({*amounts, *(expected - COLUMNS.keys())})
         return cls(tuple(kinds), tuple(kind for kind, sums in amounts.items() if sums.any()))
 
     @cached_property

@@ -133,7 +133,9 @@ LEFT JOIN (VALUES
     ('correction', 'Correction', '修正值', NULL)
 ) AS l (feature, english, chinese, unit_column) USING (feature)
 LEFT JOIN scoring_private.{{ subject }}_other_inputs o USING (feature)
-WHERE c.contributions IS NOT NULL;
+WHERE c.contributions IS NOT NULL
+    -- An input from outside the record, which this one lacks and which moved nothing, is no reason.
+    AND (o.feature IS NULL OR r.inputs ? f.feature OR {{ real_at("c.contributions", "f.position::integer") }} <> 0);
 
 CALL scoring_private.describe('{{ subject }}_reasons', 'Why each current result is what it is. A record''s rows add up to its {{ tables.explained }}.', $${
     "feature": "The record's column, extra.<key>, {{ 'events.<kind>, ' if tables.fields | selectattr('event_kind') | list }}baseline or correction.",
