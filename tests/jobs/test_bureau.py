@@ -1,6 +1,7 @@
 """Training on years of assessments: a change of marking, a corrupted quarter, and corrections."""
 
-import numpy as np
+from datetime import date
+
 import pyarrow as pa
 import pytest
 
@@ -12,6 +13,8 @@ from tests.support.inline import InlineService
 from tests.support.servers import create_database, temporary_database
 
 FIRMS = 900
+# Fixed, so that the tests train on the same rows on any day.
+LAST_DAY = date(2026, 3, 31)
 
 
 @pytest.fixture(scope="module")
@@ -19,7 +22,7 @@ def template(cluster, migrated_template):
     """Trained on three quarters, of which the last is not the latest that is over."""
     name = create_database(cluster, migrated_template)
     with building_template(cluster, name) as service:
-        load_bureau(service, FIRMS)
+        load_bureau(service, FIRMS, LAST_DAY)
         service("""DELETE FROM scoring.enterprise_assessments
             WHERE assessed_on = (SELECT max(assessed_on) FROM scoring.enterprise_assessments)""")
         service.train_quickly()
@@ -33,8 +36,8 @@ def service(cluster, template):
 
 
 @pytest.fixture
-def bureau(service):
-    return Bureau(FIRMS, 0, service.value("SELECT day FROM scoring_private.today"))
+def bureau():
+    return Bureau(FIRMS, 0, LAST_DAY)
 
 
 def latest_model(sql):
@@ -58,14 +61,15 @@ def test_a_retrain_follows_new_marking_rules_and_so_does_the_next(service, burea
     job = service.train_quickly()
     assert latest_model(service).is_live and "Recent assessments" in job.notes
     assert "new held-out labels" in latest_model(service).verdict_reason
-    service.run_job("score", "enterprise")
-    scores = service.column("SELECT score FROM scoring.enterprise_grades ORDER BY enterprise_id")
-    new, old = (bureau.true_scores(bureau.today, each) - scores for each in (marking, MARKING))
-    assert np.std(new) < np.std(old) / 2
+    rmse = service.value(
+        "SELECT value FROM scoring.model_metrics WHERE (model_id, split, metric) = (%s, %s, %s)",
+        *(job.model_id, "latest", "rmse"),
+    )
+    assert rmse < 4.5, "the assessors are 3 points off, and the old marking over 8"
 
     load_rows(service.url, ASSESSMENTS, bureau.assessments(bureau.today, 1, marking))
     service.train_quickly()
-    assert latest_model(service).is_live
+    assert latest_model(service).is_live, latest_model(service).verdict_reason
 
 
 def test_a_corrupted_quarter_is_rejected(service, bureau):

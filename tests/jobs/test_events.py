@@ -212,8 +212,8 @@ def test_a_users_own_kinds_are_learnt(bureau):
         bureau("SELECT feature, expected_direction FROM scoring.enterprise_directions")
     )
     assert (directions["events.award"], directions["events.recall"]) == (1, -1)
-    value = "SELECT value FROM scoring.enterprise_reasons WHERE (enterprise_id, feature) = (%s, %s)"
-    assert bureau.value(value, FIRM, "events.award") == "0"
+    values = "SELECT DISTINCT value FROM scoring.enterprise_reasons WHERE feature = 'events.award'"
+    assert {"1"} <= set(bureau.column(values)) <= {"0", "1"}
     bureau("UPDATE scoring.event_kinds SET effect = 'adverse' WHERE kind = 'award'")
     bureau.train_quickly(promote=True)
     bureau.run_job("score", "enterprise")

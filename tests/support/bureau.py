@@ -20,8 +20,8 @@ def building_template(cluster, name):
             WHERE datname = current_database() AND pid <> pg_backend_pid()""")
 
 
-def load_bureau(sql, rows, quarters=4, share=0.5):
-    bureau = Bureau(rows, 0, sql.value("SELECT day FROM scoring_private.today"))
+def load_bureau(sql, rows, today=None, quarters=4, share=0.5):
+    bureau = Bureau(rows, 0, today or sql.value("SELECT day FROM scoring_private.today"))
     sql(periods_statement())
     assessed = [bureau.assessments(day, share) for day in bureau.quarter_ends(quarters)]
     load_rows(sql.url, ASSESSMENTS, pa.concat_tables(assessed))

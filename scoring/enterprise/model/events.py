@@ -50,7 +50,9 @@ class Events:
         if "events" not in records.column_names or not pc.count(records["events"]).as_py():
             none = np.zeros(0, np.int64)
             kinds = pa.array([], pa.string()).dictionary_encode()
-            return cls(np.zeros(len(records), np.int64), none, kinds, none, np.zeros(0), none, False)
+            return cls(
+                np.zeros(len(records), np.int64), none, kinds, none, np.zeros(0), none, False
+            )
         lists = pc.split_pattern(as_array(records["events"]).fill_null("0"), _SEPARATOR)
         starts = lists.offsets.to_numpy()
         firms = np.repeat(np.arange(len(records)), np.diff(starts) // _VALUES_OF_AN_EVENT)
