@@ -101,10 +101,13 @@ def events(rig: Rig, rows: int) -> None:
         load_rows(sql.url, TABLES.records, bureau.firms)
         load_rows(sql.url, EVENTS, bureau.events[-5 * rows :])
         at_rest(sql)
-        total, in_force = sql("""SELECT count(*), count(*) FILTER (WHERE ended_on IS NULL)
-            FROM scoring.enterprise_events""")[0]
+        total = sql.value("SELECT count(*) FROM scoring.enterprise_events")
+        in_force = sql.value("SELECT count(*) FROM scoring_private.events_in_force(current_date)")
         took = bulk.timed_score(rig, sql, "enterprise", f"with {in_force:,} events in force")
         show(f"first `score` of {rows:,} firms with {total:,} events", took, "with none", without)
+        query = """SELECT district, grade, count(*) FROM scoring.enterprise_grades
+            JOIN scoring.enterprises USING (enterprise_id) GROUP BY 1, 2"""
+        show("counts by district and grade, with a join", seconds(lambda: sql(query), 2))
         with rig.service(sql):
             times = [seconds(lambda n=n: _add_event(sql, n)) for n in range(1, 12)]
         show("one new event, until its firm is rescored", statistics.median(times))

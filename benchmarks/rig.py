@@ -23,7 +23,7 @@ from tests.support.sql import Sql
 
 TRAINING_SEED, SCORING_SEED = 0, 1
 # The train options of each model. On the synthetic firms the default chooses few trees or none, and
-# a peer has only the trees to score in its own way. Real tables usually get boosters.
+# a peer has only the trees to score in its own way.
 MODELS: dict[str, dict[str, Any]] = {
     "default": {},
     "boosters": {"families": ["catboost", "oblique_boosting", "network", "spline_ridge"]},

@@ -19,10 +19,10 @@ SET LOCAL array_nulls = on; SET LOCAL transform_null_equals = off;
 SET LOCAL quote_all_identifiers = off;
 """
 # For a transaction that reads all of a result view. Its subqueries look costly enough to compile,
-# which takes longer than running them. The planner also takes its keys to repeat, and would cache
-# each lookup by one, and takes its groups to be too many to count in parallel.
+# which takes longer than running them. The planner also takes its groups to be too many to count in
+# parallel.
 FOR_READING_RESULTS = """
-SET LOCAL jit = off; SET LOCAL enable_memoize = off; SET LOCAL parallel_tuple_cost = 0.001;
+SET LOCAL jit = off; SET LOCAL parallel_tuple_cost = 0.001;
 SET LOCAL work_mem = '128MB'; SELECT set_config('TimeZone', time_zone, true) FROM scoring.settings
 """
 # PostgreSQL runs the statements of one message as one transaction, and commits it by itself.

@@ -15,17 +15,21 @@ FROM (
         SELECT *, {{ for_rules_of("c", rules_now % "caps") }} AS cap,
             width_bucket(score, {{ min_scores_now }}) AS model_step,
             coalesce(
-                ((SELECT jsonb_object_agg(enterprise_id, step) FROM scoring_private.active_overrides) -> enterprise_id)::integer,
+                CASE WHEN (SELECT EXISTS (SELECT FROM scoring_private.active_overrides)) THEN ((
+                    SELECT jsonb_object_agg(e.first_revision, o.step)
+                    FROM scoring_private.active_overrides o JOIN scoring_private.enterprise_current e USING (enterprise_id)
+                ) -> c.first_revision::text)::integer END,
                 width_bucket({{ graded_score("c") }}, {{ min_scores_now }})
             ) AS uncapped_step
         FROM scoring_private.enterprise_shown c
     ) scored
 ) stepped;
 
--- The planner expects as many grades as there are scores and keys, and would not count them in
--- parallel. This is what it assumes of a table that has no statistics.
+-- The planner expects as many grades as there are scores and records, and would not count them in
+-- parallel. This is what it assumes of a table that has no statistics. The key keeps its true
+-- statistics, which users' joins need: that is why overrides are found by first_revision.
 ALTER TABLE scoring_private.enterprise_results
-    ALTER score SET (n_distinct_inherited = 200), ALTER enterprise_id SET (n_distinct_inherited = 200);
+    ALTER score SET (n_distinct_inherited = 200), ALTER first_revision SET (n_distinct_inherited = 200);
 
 CREATE OR REPLACE VIEW scoring.enterprise_grades AS
 SELECT c.enterprise_id,
