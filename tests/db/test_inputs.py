@@ -69,6 +69,11 @@ def test_values_survive_copy_both_ways(engine, written):
     assert found == written
 
 
+def test_a_packed_value_past_the_end_is_null(sql):
+    values = ", ".join(REAL_AT("float4send(1.5)", position) for position in "12")
+    assert sql.value(f"SELECT ARRAY[{values}]") == [1.5, None]
+
+
 def test_a_label_trains_on_the_record_as_it_stood(sql, engine):
     sql("""INSERT INTO scoring.enterprises (enterprise_id, penalties, capital, extra)
         VALUES ('a', 0, 100, '{"kept": 1, "empty": null}'),

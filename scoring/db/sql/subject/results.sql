@@ -135,11 +135,7 @@ LEFT JOIN (VALUES
 LEFT JOIN scoring_private.{{ subject }}_other_inputs o USING (feature)
 WHERE c.contributions IS NOT NULL
     -- An input from outside the record, which this one lacks and which moved nothing, is no reason.
-    -- The planner may test this against another model's inputs, and substring takes any position.
-    AND (
-        o.feature IS NULL OR r.inputs ? f.feature
-        OR substring(c.contributions FROM 4 * f.position::integer - 3 FOR 4) NOT IN (float4send(0), float4send('-0'))
-    );
+    AND (o.feature IS NULL OR r.inputs ? f.feature OR {{ real_at("c.contributions", "f.position::integer") }} <> 0);
 
 CALL scoring_private.describe('{{ subject }}_reasons', 'Why each current result is what it is. A record''s rows add up to its {{ tables.explained }}.', $${
     "feature": "The record's column, extra.<key>, {{ 'events.<kind>, ' if tables.fields | selectattr('event_kind') | list }}baseline or correction.",
