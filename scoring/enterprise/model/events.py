@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -66,16 +66,6 @@ class Events:
             days.cast(pa.int64()).to_numpy(),
             amounts.cast(pa.float64()).to_numpy(),
             fingerprints.cast(pa.int64()).to_numpy(),
-        )
-
-    def keeping(self, kept: Mask) -> "Events":
-        return replace(
-            self,
-            firms=self.firms[kept],
-            kinds=self.kinds.filter(kept),
-            days=self.days[kept],
-            amounts=self.amounts[kept],
-            fingerprints=self.fingerprints[kept],
         )
 
     def is_kept(self, kind: str) -> Mask:
