@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.bureau import load_bureau
+from tests.support.bureau import building_template, load_bureau
 from tests.support.inline import InlineService
 from tests.support.servers import create_database, temporary_database
 
@@ -10,7 +10,8 @@ SCALE = """SELECT scoring.adopt_scale('fine', '{"A": 85, "B": 72, "C": 60, "D": 
 @pytest.fixture(scope="session")
 def bureau_template(cluster, migrated_template):
     name = create_database(cluster, migrated_template)
-    with InlineService(cluster.url(name), chunk_rows=5000) as service:
+    with building_template(cluster, name) as service:
+        service.settings.chunk_rows = 5000
         load_bureau(service, 400)
         service(SCALE)
         service.train_quickly()
