@@ -96,6 +96,15 @@ def trained_database(cluster, trained_template):
 
 
 @pytest.fixture
+def bureau(cluster, bureau_template):
+    """Scored firms whose counts come from their events. The tests define `bureau_template`."""
+    from tests.support.inline import InlineService
+
+    with temporary_database(cluster, bureau_template) as url, InlineService(url) as service:
+        yield service
+
+
+@pytest.fixture
 def connect():
     """Opens sessions that are closed after the test."""
     with ExitStack() as stack:

@@ -2,7 +2,7 @@ import pytest
 
 from tests.support.bureau import building_template, load_bureau
 from tests.support.inline import InlineService
-from tests.support.servers import create_database, temporary_database
+from tests.support.servers import create_database
 
 SCALE = """SELECT scoring.adopt_scale('fine', '{"A": 85, "B": 72, "C": 60, "D": 45, "E": 0}')"""
 
@@ -17,13 +17,6 @@ def bureau_template(cluster, migrated_template):
         service.train_quickly()
         service.run_job("score", "enterprise")
     return name
-
-
-@pytest.fixture
-def bureau(cluster, bureau_template):
-    """Scored firms whose counts come from their events."""
-    with temporary_database(cluster, bureau_template) as url, InlineService(url) as service:
-        yield service
 
 
 @pytest.fixture

@@ -72,7 +72,7 @@ def test_folds_and_samples_take_whole_keys_and_samples_stand_for_all_the_rows():
         ({"sample_weight": np.r_[-1, np.ones(49)]}, "0 or more"),
         ({"sample_weight": np.r_[np.nan, np.ones(49)]}, "finite"),
         ({"sample_weight": np.zeros(50)}, "is zero"),
-        ({"keys": np.arange(50) % 9}, "9 distinct key"),
+        ({"keys": np.arange(50) % 9}, "distinct keys, and only 9"),
     ],
 )
 def test_wrong_weights_and_too_few_keys_are_named(arguments, message):

@@ -5,8 +5,7 @@ import psycopg2
 import pytest
 
 from tests.support.bureau import building_template, load_bureau
-from tests.support.inline import InlineService
-from tests.support.servers import create_database, temporary_database
+from tests.support.servers import create_database
 
 FIRM, OTHER = "SYNTHETIC-00000001", "SYNTHETIC-00000002"
 TODAY = "(SELECT day FROM scoring_private.today)"
@@ -30,12 +29,6 @@ def bureau_template(cluster, migrated_template):
         service.train_quickly()
         service.run_job("score", "enterprise")
     return name
-
-
-@pytest.fixture
-def bureau(cluster, bureau_template):
-    with temporary_database(cluster, bureau_template) as url, InlineService(url) as service:
-        yield service
 
 
 def add(sql, kind, firm=FIRM, days_ago=0, **values):

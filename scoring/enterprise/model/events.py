@@ -1,6 +1,5 @@
 """A firm's events in force, and the readings that they give."""
 
-import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from scoring.enterprise.model.json_objects import json_objects
 from scoring.enterprise.tables import FIELDS
 from scoring.inference.arrays import Floats, Mask
 from scoring.inference.stored import stored, tag
@@ -104,33 +104,23 @@ class Events:
         """What a result keeps of its events: the columns `derived` and `counted_events`."""
         if not self.registers.any() and not len(self.firms):
             return {}
-        others = as_array(records["derived"])
-        members = [pc.binary_replace_slice(pc.utf8_rtrim(others, "}"), 0, 1, ",").fill_null("")]
-        for kind, counts in self.counts.items():
-            members.append(_members(EVENTS_PREFIX + kind, counts, counts > 0))
+        columns = {
+            EVENTS_PREFIX + kind: pa.array(counts, mask=counts == 0)
+            for kind, counts in self.counts.items()
+        }
         for kind, column in COLUMNS.items():
             used = self.count_column(records, kind)
-            differs = (used != as_numbers(records[column])) & ~np.isnan(used)
-            members.append(_members(column, used, differs))
-        objects = pc.binary_join_element_wise(*members, "}", "")
-        is_empty = pc.equal(pc.binary_length(objects), 1)
+            is_own = (used == as_numbers(records[column])) | np.isnan(used)
+            columns[column] = pa.array(used, mask=is_own)
 
         ends = 8 * np.searchsorted(self.firms, np.arange(len(records) + 1)).astype(np.int32)
         buffers = [pa.array(np.diff(ends) > 0).buffers()[1], ends, self.fingerprints.astype(">i8")]
         return {
-            "derived": pc.if_else(is_empty, None, pc.binary_replace_slice(objects, 0, 1, "{")),
+            "derived": json_objects(columns, records["derived"]),
             "counted_events": pa.Array.from_buffers(
                 pa.binary(), len(records), [pa.py_buffer(each) for each in buffers]
             ),
         }
-
-
-def _members(name: str, counts: Floats, where: Mask) -> pa.Array:
-    """`,"name":count` for some rows, and no text for the others."""
-    encoded = pa.array(np.where(where, counts, -1).astype(np.int64)).dictionary_encode()
-    key = json.dumps(name, ensure_ascii=False)
-    texts = ["" if count < 0 else f",{key}:{count}" for count in encoded.dictionary.to_pylist()]
-    return pa.array(texts, pa.string()).take(encoded.indices)
 
 
 @stored("event-spec", eq=True)

@@ -30,6 +30,7 @@ from scoring.enterprise.options import (
 )
 from scoring.errors import ScoringError
 from scoring.inference.arrays import Floats
+from scoring.inference.regression.ensemble import Estimates
 from scoring.inference.tables.profile import Profile
 from scoring.learn.regression.family import Parameters
 from scoring.learn.regression.subsets import Cut
@@ -106,7 +107,7 @@ def train(request: Request, held_out: NDArray[np.bool_], live: Version | None) -
     notes += blank_notes(model.safeguards, model.features, firms.readings)
     request.progress(1)
     metrics = diagnostics.metrics(tested.labels, estimates, twin.ensemble.label_mean)
-    metrics += _latest_metrics(tested, twin)
+    metrics += _latest_metrics(tested, estimates, twin.ensemble.label_mean)
     columns = _as_seen(request.records, firms)
     return Version(method, model, twin, metrics, reports, notes, label_columns=columns)
 
@@ -123,13 +124,10 @@ def _weighted(request: Request, held_out: NDArray[np.bool_]) -> tuple[Request, F
     return replace(request, records=records), fading
 
 
-def _latest_metrics(tested: Labelled, twin: EnterpriseModel) -> list[Metric]:
+def _latest_metrics(tested: Labelled, estimates: Estimates, mean: float) -> list[Metric]:
     is_dated = tested.records["assessed_on"].is_valid().to_numpy()
     is_latest = is_dated & (tested.records["quarters_back"].to_numpy() == 0)
-    if not is_latest.any():
-        return []
-    estimates = twin.ensemble.estimate(tested.table.filter(is_latest))
-    metrics = diagnostics.metrics(tested.labels[is_latest], estimates, twin.ensemble.label_mean)
+    metrics = diagnostics.metrics(tested.labels[is_latest], estimates.of(is_latest), mean)
     return [replace(metric, split="latest") for metric in metrics]
 
 
@@ -163,11 +161,6 @@ def _fit(
         subsets=SUBSETS.value_in(options),
         n_subsets=N_SUBSETS.value_in(options),
     )
-    if (distinct := len(firms.records["enterprise_id"].unique())) < 2 * estimator.n_subsets:
-        raise ScoringError(
-            f"{distinct} firms are too few for {estimator.n_subsets} subsets. Lower "
-            "n_subsets or label more firms."
-        )
     estimator.fit(firms.table, firms.labels, firms.keys, progress, firms.weights)
     return _model(firms, estimator, refits=0), firms, estimator
 

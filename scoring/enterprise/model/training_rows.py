@@ -1,14 +1,12 @@
 """What a model keeps of the rows that it learnt from, for the view `enterprise_training_rows`."""
 
-import json
-
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from scoring.enterprise.model.events import COLUMNS, EVENTS_PREFIX, Events
+from scoring.enterprise.model.json_objects import json_objects
 from scoring.enterprise.tables import TABLES
-from scoring.inference.tables.columns import Column, as_array, as_numbers
+from scoring.inference.tables.columns import Column, as_numbers
 
 # Keeps each piece of text far below the 2 GB that an Arrow array of strings can hold.
 _BATCH_ROWS = 50_000
@@ -33,21 +31,4 @@ def _objects(records: pa.Table) -> pa.Array:
     rates = as_numbers(records["capital_rate"])
     numbers["capital_rate"] = np.where(rates == 1, np.nan, rates)
     columns |= {name: pa.array(values, from_pandas=True) for name, values in numbers.items()}
-    members = [
-        pc.binary_join_element_wise(f",{json.dumps(name)}:", _values(name, column), "").fill_null(
-            ""
-        )
-        for name, column in columns.items()
-        if column.null_count < len(column)
-    ]
-    objects = pc.binary_join_element_wise(pa.repeat("", len(records)), *members, "}", "")
-    return pc.replace_substring_regex(objects, "^,?", "{", max_replacements=1)
-
-
-def _values(name: str, column: Column) -> pa.Array:
-    texts = as_array(column).cast(pa.string())
-    if name == "extra" or pa.types.is_floating(column.type):
-        return texts
-    encoded = texts.dictionary_encode()
-    quoted = [json.dumps(text, ensure_ascii=False) for text in encoded.dictionary.to_pylist()]
-    return pa.array(quoted, pa.string()).take(encoded.indices)
+    return json_objects(columns, pa.nulls(len(records)), already_json=["extra"]).fill_null("{}")

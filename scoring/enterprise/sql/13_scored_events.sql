@@ -25,14 +25,9 @@ LATERAL (
 
 CREATE OR REPLACE VIEW scoring.enterprise_scored_events AS
 SELECT enterprise_id, job_id,
-    CASE kind
-{% for field in tables.fields if field.event_kind %}
-        WHEN '{{ field.event_kind }}' THEN '{{ field.name }}'
-{% endfor %}
-        ELSE 'events.' || kind COLLATE "default"
-    END AS feature,
+    coalesce((SELECT name FROM scoring_private.count_columns c WHERE c.kind = e.kind), 'events.' || kind COLLATE "default") AS feature,
     event_id, kind, occurred_on, ended_on, reference, amount, note
-FROM scoring_private.counted_events;
+FROM scoring_private.counted_events e;
 
 CALL scoring_private.describe('enterprise_scored_events', 'The events that counted in each published result, as they were known then. Join it to enterprise_reasons by enterprise_id, job_id and feature.', $${
     "feature": "The input that it counted in.",

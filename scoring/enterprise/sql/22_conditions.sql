@@ -8,11 +8,7 @@ CREATE OR REPLACE VIEW scoring_private.condition_columns AS
 SELECT attname::text AS name, counted.kind,
     CASE typname WHEN 'int4' THEN 'float8' ELSE typname::text END AS type
 FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
-LEFT JOIN (VALUES
-{% for field in tables.fields if field.event_kind %}
-    ({{ (field.name, field.event_kind) | literals }}){{ "," if not loop.last }}
-{% endfor %}
-) AS counted (name, kind) ON counted.name = attname
+LEFT JOIN scoring_private.count_columns counted ON counted.name = attname
 WHERE attrelid = 'scoring.enterprises'::regclass AND attname IN ({{ tables.values | reject("eq", "extra") | literals }});
 
 -- A condition that names one of these statuses means every spelling of it. 吊销，未注销 is revoked and

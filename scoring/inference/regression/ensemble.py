@@ -6,7 +6,7 @@ from functools import reduce
 import numpy as np
 import pyarrow as pa
 
-from scoring.inference.arrays import Floats
+from scoring.inference.arrays import Floats, Mask
 from scoring.inference.regression.learners import BaseLearners
 from scoring.inference.regression.residual_network import ResidualNetwork
 from scoring.inference.regression.spread import Spread
@@ -30,6 +30,9 @@ class Estimates:
     def residuals(self) -> Floats:
         subsets = self.base.shape[1] // self.family_residuals.shape[1]
         return self.family_residuals.repeat(subsets, axis=1)
+
+    def of(self, rows: Mask) -> "Estimates":
+        return Estimates(*(values[rows] for values in vars(self).values()))
 
 
 @stored("ensemble")

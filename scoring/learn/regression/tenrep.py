@@ -272,7 +272,7 @@ class TenrepNNRegressor(RegressorMixin, BaseEstimator):
         check_scalar(self.n_subsets, "n_subsets", Integral, min_val=2, max_val=MAX_SUBSETS)
         check_scalar(self.steadiness, "steadiness", Real, min_val=0, max_val=1)
         check_scalar(self.time_budget, "time_budget", Real, min_val=1)
-        table, labels = read_training_table(self, X, y, min_rows=2 * self.n_subsets)
+        table, labels = read_training_table(self, X, y, min_rows=2)
         settings = Settings(
             subset_kind=self.subsets,
             subset_count=self.n_subsets,
@@ -289,7 +289,7 @@ class TenrepNNRegressor(RegressorMixin, BaseEstimator):
         used = Labels(labels[self._weighted_rows], weights, hashed[self._weighted_rows])
         if (distinct := used.groups.max() + 1) < 2 * self.n_subsets:
             raise ScoringError(
-                f"The rows that have a weight have {distinct} distinct key(s), and "
-                f"{self.n_subsets} subsets need {2 * self.n_subsets}. Lower n_subsets or give more."
+                f"{self.n_subsets} subsets need {2 * self.n_subsets} labelled rows with distinct "
+                f"keys, and only {distinct} can be learnt from. Lower n_subsets or label more."
             )
         return Adjusting(table.take(self._weighted_rows), used, settings, earlier)

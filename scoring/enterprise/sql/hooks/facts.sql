@@ -1,20 +1,21 @@
 {% from "enterprise/sql/macros/events.sql" import blank_counts, has_any_event, is_in_force, kept_registers, packed_events %}
 {% from "enterprise/sql/macros/grading.sql" import context_of_age %}
-{% set counts = tables.fields | selectattr("event_kind") | list %}
 CREATE OR REPLACE VIEW scoring_private.built_in_kinds (kind, effect, label_zh) AS VALUES
     ('complaint', 'adverse', '投诉'), ('licence', 'neutral', '行政许可'), ('lawsuit', 'adverse', '司法案件'),
     ('penalty', 'adverse', '行政处罚'), ('commendation', 'favourable', '守信激励'), ('sanction', 'adverse', '失信惩戒'),
     ('abnormal_listing', 'adverse', '经营异常'), ('serious_violation', 'adverse', '严重违法失信'),
     ('violation', 'adverse', '检查发现违法');
 
--- The kinds that feed a count of the record. Once a register is kept, a firm that is not in it has 0.
-CREATE OR REPLACE VIEW scoring_private.registers AS
-SELECT *, (SELECT true FROM scoring.enterprise_events e WHERE e.kind = r.kind ORDER BY occurred_on LIMIT 1) IS TRUE AS is_kept
-FROM (VALUES
-{% for field in counts %}
-    ('{{ field.event_kind }}', {{ 2 ** loop.index0 }}){{ "," if not loop.last }}
+-- The record's counts, each with the kind of event that feeds it.
+CREATE OR REPLACE VIEW scoring_private.count_columns (name, kind, bit) AS VALUES
+{% for field in tables.fields if field.event_kind %}
+    ({{ (field.name, field.event_kind) | literals }}, {{ 2 ** loop.index0 }}){{ ";" if loop.last else "," }}
 {% endfor %}
-) AS r (kind, bit);
+
+-- Once a count's register is kept, a firm that is not in it has 0.
+CREATE OR REPLACE VIEW scoring_private.registers AS
+SELECT *, (SELECT true FROM scoring.enterprise_events e WHERE e.kind = c.kind ORDER BY occurred_on LIMIT 1) IS TRUE AS is_kept
+FROM scoring_private.count_columns c;
 
 CREATE OR REPLACE VIEW scoring_private.kept_registers AS
 SELECT coalesce(bit_or(bit), 0) AS bits FROM scoring_private.registers WHERE is_kept;

@@ -11,12 +11,8 @@ SELECT e.enterprise_id, e.is_current, e.revision, e.first_revision, e.label_revi
     e.assessed_score, e.assessed_on, e.events, e.name,
     -- A count is not lost if the register lists as many events of the firm, ended ones included.
     CASE WHEN lost.last_values IS NOT NULL THEN nullif(lost.last_values - ARRAY(
-        SELECT input FROM (VALUES
-{% for field in tables.fields if field.event_kind %}
-            ('{{ field.name }}', '{{ field.event_kind }}'){{ "," if not loop.last }}
-{% endfor %}
-        ) AS counts (input, kind)
-        WHERE lost.last_values ? input AND (lost.last_values -> input)::numeric <= (
+        SELECT name FROM scoring_private.count_columns counts
+        WHERE lost.last_values ? counts.name AND (lost.last_values -> counts.name)::numeric <= (
             SELECT count(*) FROM scoring.enterprise_events WHERE enterprise_id = e.enterprise_id AND kind = counts.kind
         )
     ), '{}')::text END AS lost_values
