@@ -11,7 +11,9 @@ from scoring.report import Language
 
 
 def report(
-    file: Annotated[Path, typer.Argument(help="Ends in .html.")] = Path("report.html"),
+    file: Annotated[
+        Path | None, typer.Argument(help="Ends in .html. By default report.html, or notice.html.")
+    ] = None,
     language: Annotated[Language, typer.Option(help="English or Chinese.")] = "en",
     condition: Condition = None,
     firm: Annotated[
@@ -19,6 +21,7 @@ def report(
     ] = None,
 ) -> None:
     """Write the results and their evidence as one HTML page."""
+    file = file or Path("report.html" if firm is None else "notice.html")
     if file.suffix.lower() not in (".html", ".htm"):
         raise ScoringError(f"The report is a web page, and {file} does not end in .html.")
     if firm is not None and condition:

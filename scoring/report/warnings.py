@@ -1,4 +1,4 @@
-"""A result's warnings in the reader's language.
+"""A result's warnings in the reader's language, with inputs named as the reasons name them.
 
 Models word their warnings in English, and results keep that text. Each sentence is recognised by
 its form in a `warnings.toml`: the shared one beside this file, or the subject's own.
@@ -22,32 +22,31 @@ def translate_warnings(
 ) -> str:
     """The `warnings` of one result. A sentence of an unknown form stays in English.
 
-    `labels` has Chinese for the inputs that only the database knows, such as `events.KIND`.
+    `labels` names the inputs that only the database knows, such as `events.KIND`.
     """
-    if language == "en":
-        return warnings
-    known = {**_column_labels(subject), **(labels or {})}
+    known = {**_column_labels(subject, language), **(labels or {})}
     sentences, start = [], 0
     while start < len(warnings):
-        sentence, end = _translate_next(warnings, start, subject, known)
+        sentence, end = _translate_next(warnings, start, subject, language, known)
         sentences.append(sentence)
         start = end + len(SEPARATOR)
-    return "；".join(sentences)
+    return (SEPARATOR if language == "en" else "；").join(sentences)
 
 
 def _translate_next(
-    warnings: str, start: int, subject: str, labels: Mapping[str, str]
+    warnings: str, start: int, subject: str, language: Language, labels: Mapping[str, str]
 ) -> tuple[str, int]:
     """The sentence at `start`, and where it ends. A quoted value may hold the separator."""
-    for form, chinese in _forms(subject):
+    for form, english, chinese in _forms(subject):
         if found := form.match(warnings, start):
+            sentence, comma = (english, ", ") if language == "en" else (chinese, "、")
             parts = found.groupdict()
             if "column" in parts:
                 parts["column"] = _label(parts["column"], labels)
             if "columns" in parts:
                 columns = re.split(_LIST_SEPARATOR, parts["columns"])
-                parts["columns"] = "、".join(_label(column, labels) for column in columns)
-            return chinese.format(**parts), found.end()
+                parts["columns"] = comma.join(_label(column, labels) for column in columns)
+            return sentence.format(**parts), found.end()
     unknown = warnings[start:].partition(SEPARATOR)[0]
     return unknown, start + len(unknown)
 
@@ -57,14 +56,14 @@ def _label(column: str, labels: Mapping[str, str]) -> str:
 
 
 @cache
-def _column_labels(subject: str) -> dict[str, str]:
+def _column_labels(subject: str, language: Language) -> dict[str, str]:
     fields = SUBJECTS[subject].tables.fields
-    return {field.name: field.labels[1] for field in fields if field.labels}
+    return {field.name: field.labels[language != "en"] for field in fields if field.labels}
 
 
 @cache
-def _forms(subject: str) -> list[tuple[re.Pattern[str], str]]:
-    column = rf"(?:{'|'.join(_column_labels(subject))}|\w+\.{_WITHIN_SENTENCE}+?)"
+def _forms(subject: str) -> list[tuple[re.Pattern[str], str, str]]:
+    column = rf"(?:{'|'.join(_column_labels(subject, 'en'))}|\w+\.{_WITHIN_SENTENCE}+?)"
     blanks = {
         "column": column,
         "columns": f"{column}(?:(?:{_LIST_SEPARATOR}){column})*",
@@ -80,4 +79,4 @@ def _forms(subject: str) -> list[tuple[re.Pattern[str], str]]:
         return re.compile(rf"{pattern}(?={SEPARATOR}|\Z)", re.DOTALL)
 
     sentences = load_wording(SUBJECTS[subject], "warnings.toml")
-    return [(form(english), chinese) for english, chinese in sentences.items()]
+    return [(form(english), english, chinese) for english, chinese in sentences.items()]

@@ -115,6 +115,13 @@ def test_the_fullest_notice_prints_on_one_sheet(bureau, tmp_path, language):
     assert len(re.findall(rb"/Type /Page\b", printed.read_bytes())) == 1
 
 
+def test_a_notice_does_not_take_the_place_of_the_report(bureau, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    bureau("DELETE FROM scoring_private.processes")
+    run_scoring("report", "--firm", firms_graded(bureau, "D")[0], database_url=bureau.url)
+    assert [file.name for file in tmp_path.iterdir()] == ["notice.html"]
+
+
 def test_the_command_asks_a_worker_for_the_ways_if_there_is_one(bureau, start_service, tmp_path):
     firm, file = firms_graded(bureau, "D")[0], tmp_path / "notice.html"
     bureau("DELETE FROM scoring_private.processes")

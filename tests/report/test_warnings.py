@@ -87,7 +87,10 @@ def test_users_words_stay_as_typed_and_an_unknown_sentence_is_not_lost():
     warnings.add([True], "a sentence of a later version")
     warnings.add([True], "extra.产 量 is too large and is treated as missing")
     (text,) = warnings.column().to_pylist()
-    assert translate_warnings(text, "enterprise", "en") == text
+    assert translate_warnings(text, "enterprise", "en") == (
+        'Operating status "a"; {b}\n" is not understood and is treated as missing;'
+        " a sentence of a later version; 产 量 is too large and is treated as missing"
+    )
     assert translate_warnings(f"{text}; and 12 more", "enterprise", "zh").split("；") == [
         '经营状态“a"; {b}\n”无法识别，按缺失处理',
         "a sentence of a later version",
