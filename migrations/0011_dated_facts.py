@@ -11,7 +11,8 @@ NEW_COLUMNS = {
 }
 KEY = """
     enterprise_id text COLLATE "C" NOT NULL
-        CONSTRAINT enterprise_id_is_not_blank CHECK (ltrim(enterprise_id) <> '')
+        CONSTRAINT enterprise_id_is_not_blank
+            CHECK (ascii(enterprise_id) > 32 OR ltrim(enterprise_id) <> '')
 """
 
 EVENTS = """
@@ -122,7 +123,9 @@ ASSESSMENT_CHECKS = {
     "assessed_score_is_from_0_to_100": "assessed_score BETWEEN 0 AND 100",
     "complaint_reply_rate_is_from_0_to_1": "complaint_reply_rate BETWEEN 0 AND 1",
     "capital_is_from_0_to_1000000000000000": "capital BETWEEN 0 AND 1000000000000000",
-    "capital_currency_is_an_iso_code": "capital_currency ~ '^[A-Z]{3}$'",
+    "capital_currency_is_an_iso_code": (
+        "capital_currency = 'CNY' OR capital_currency ~ '^[A-Z]{3}$'"
+    ),
     "extra_is_a_json_object": "jsonb_typeof(extra) = 'object'",
     "extra_is_at_most_8192_bytes": "octet_length(extra::text) <= 8192",
     **{

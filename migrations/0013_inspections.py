@@ -16,10 +16,12 @@ CREATE TABLE scoring.recusals (
     enterprise_id text COLLATE "C",
     reason text,
     PRIMARY KEY (inspector_id, enterprise_id),
-    CONSTRAINT inspector_id_is_not_blank CHECK (ltrim(inspector_id) <> ''),
+    CONSTRAINT inspector_id_is_not_blank
+        CHECK (ascii(inspector_id) > 32 OR ltrim(inspector_id) <> ''),
     CONSTRAINT inspector_id_is_at_most_100_characters
         CHECK (octet_length(inspector_id) <= 100 OR length(inspector_id) <= 100),
-    CONSTRAINT enterprise_id_is_not_blank CHECK (ltrim(enterprise_id) <> ''),
+    CONSTRAINT enterprise_id_is_not_blank
+        CHECK (ascii(enterprise_id) > 32 OR ltrim(enterprise_id) <> ''),
     CONSTRAINT enterprise_id_is_at_most_100_characters
         CHECK (octet_length(enterprise_id) <= 100 OR length(enterprise_id) <= 100),
     CONSTRAINT reason_is_at_most_2000_characters
@@ -35,7 +37,7 @@ CREATE TABLE scoring.inspection_outcomes (
     outcome text COLLATE "C" PRIMARY KEY,
     found_violation boolean,
     label_zh text UNIQUE,
-    CONSTRAINT outcome_is_not_blank CHECK (ltrim(outcome) <> ''),
+    CONSTRAINT outcome_is_not_blank CHECK (ascii(outcome) > 32 OR ltrim(outcome) <> ''),
     CONSTRAINT outcome_is_at_most_100_characters
         CHECK (octet_length(outcome) <= 100 OR length(outcome) <= 100)
 );

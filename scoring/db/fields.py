@@ -90,7 +90,9 @@ def schema_items(*fields: Field) -> list[Any]:
 
 
 def key(name: str, comment: str) -> Field:
-    limits = {"is_not_blank": f"ltrim({name}) <> ''"} | _short(name, KEY_LENGTH)
+    # The first character settles it for nearly every key, and spares a load a copy of each.
+    limits = {"is_not_blank": f"ascii({name}) > 32 OR ltrim({name}) <> ''"}
+    limits |= _short(name, KEY_LENGTH)
     return Field(name, KEY, comment, limits, is_key=True)
 
 

@@ -68,7 +68,8 @@ FIELDS = (
         "capital_currency",
         sa.Text,
         "ISO 4217 code. NULL means CNY.",
-        {"is_an_iso_code": "capital_currency ~ '^[A-Z]{3}$'"},
+        # The pattern alone would make a load 4% slower.
+        {"is_an_iso_code": "capital_currency = 'CNY' OR capital_currency ~ '^[A-Z]{3}$'"},
     ).spelt("注册资本币种 注册资金币种 注册币种 资本币种 币种 货币种类", "currency"),
     fields.count("insured_staff", "参保人数: staff with social insurance.")
     .as_input("Insured staff", "参保人数")

@@ -171,6 +171,20 @@ def test_a_list_of_assessments_may_repeat_the_firms_label(sql, rows, is_label_fi
     }
 
 
+@pytest.mark.parametrize("known", [0, 1])
+def test_a_large_load_stores_every_label_once_though_its_last_is_known(sql, known):
+    sql(
+        """INSERT INTO scoring.enterprise_assessments
+            (enterprise_id, assessed_on, assessed_score, penalties)
+        SELECT '1500', '2020-01-01', 7, 3 LIMIT %s""",
+        known,
+    )
+    sql("""INSERT INTO scoring.enterprises (enterprise_id, assessed_on, assessed_score)
+        SELECT n, '2020-01-01', CASE WHEN n > 150 THEN 50 END FROM generate_series(1, 1500) n""")
+    assert sql("""SELECT count(*), min(assessed_score), count(penalties) n, bool_and(is_from_record)
+        FROM scoring.enterprise_assessments""") == [(1350, 50, known, True)]
+
+
 def test_the_label_on_the_row_follows_its_assessment(sql, rows):
     write(sql, penalties=1, assessed_score=50, assessed_on="2025-01-01")
     write(sql, penalties=6)

@@ -29,8 +29,9 @@ def test_impossible_values_are_refused_by_name(sql):
         key = table[:-1] + "_id"
         with pytest.raises(psycopg2.errors.CheckViolation, match=constraint):
             sql(f"INSERT INTO scoring.{table} ({key}, {column}) VALUES ('US1', %s)", value)
-    with pytest.raises(psycopg2.errors.CheckViolation, match="enterprise_id_is_not_blank"):
-        sql("INSERT INTO scoring.enterprises (enterprise_id) VALUES (' ')")
+    for blank in ("", "  "):
+        with pytest.raises(psycopg2.errors.CheckViolation, match="enterprise_id_is_not_blank"):
+            sql("INSERT INTO scoring.enterprises (enterprise_id) VALUES (%s)", blank)
 
 
 def test_only_a_changed_value_moves_the_revision(sql):

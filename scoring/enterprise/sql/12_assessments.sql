@@ -12,13 +12,17 @@ LANGUAGE sql STABLE RETURN coalesce(nullif(current_setting('scoring.correction',
             enterprise_id, to_char(assessed_on, 'YYYY-MM-DD')
         ) FROM {{ rows }} WHERE assessed_on > (SELECT day FROM scoring_private.today) LIMIT 1;
 {%- endmacro %}
-{# Makes assessments of labels. One that is known already, or is only corrected, stays with the revision
-   that first had it, unless `is_anew` holds. #}
-{% macro store(labels, is_anew) %}
+{# Makes assessments of labels. #}
+{% macro add(labels) %}
         INSERT INTO scoring.enterprise_assessments AS a
             (enterprise_id, assessed_on, assessed_score, is_from_record, label_revision, written_at)
         SELECT enterprise_id, assessed_on, assessed_score, true, label_revision, written_at
         FROM {{ labels }} WHERE assessed_score IS NOT NULL AND label_revision IS NOT NULL
+{%- endmacro %}
+{# The same, where some may be known already. One that is, or is only corrected, stays with the revision
+   that first had it, unless `is_anew` holds. #}
+{% macro store(labels, is_anew) %}
+{{ add(labels) }}
         ON CONFLICT (enterprise_id, assessed_on) DO UPDATE
         SET assessed_score = excluded.assessed_score, is_from_record = true,
             label_revision = CASE WHEN is_correction AND a.is_from_record THEN a.label_revision ELSE excluded.label_revision END,
@@ -63,6 +67,18 @@ BEGIN
     IF TG_LEVEL = 'ROW' THEN
 {{ follow_update("(SELECT OLD.*)", "(SELECT NEW.*)") }}
     ELSIF TG_OP = 'INSERT' THEN
+        written := (SELECT count(*) FROM (SELECT FROM new_rows WHERE assessed_score IS NOT NULL LIMIT 1000) labelled);
+        IF written = 0 THEN
+            RETURN NULL;
+        ELSIF written = 1000 THEN
+            -- ON CONFLICT makes each row half as dear again, and a first load has no conflict.
+            BEGIN
+{{ add("new_rows") }};
+                RETURN NULL;
+            EXCEPTION WHEN unique_violation THEN
+                NULL;
+            END;
+        END IF;
 {{ store("new_rows", "a.assessed_on IS NULL") }}
     ELSE
 {{ choose_joins("old_rows") }}

@@ -59,7 +59,12 @@ LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
 DECLARE
     written bigint := 1;
 BEGIN
-    IF TG_LEVEL = 'ROW' THEN
+    IF TG_OP = 'INSERT' AND NOT EXISTS (SELECT FROM scoring_private.enterprise_lost_values)
+        AND NOT EXISTS (SELECT FROM scoring_private.enterprise_archive WHERE is_deleted)
+    THEN
+        -- This spares a load the count of its rows.
+        RETURN NULL;
+    ELSIF TG_LEVEL = 'ROW' THEN
 {{ regain("(SELECT NEW.*)") }}
     ELSE
 {{ choose_joins("new_rows") }}
