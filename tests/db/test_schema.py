@@ -14,7 +14,8 @@ def test_migrations_build_the_declared_schema(cluster, database, empty_database)
     def dump(url):
         """In no order, since a migration can add a column only at the end of its table."""
         script = subprocess.check_output([cluster.programs / "pg_dump", "--schema-only", url])
-        statements = script.decode().split("\n\n")
+        # PostgreSQL 18 names each NOT NULL, after what its table and column were called at first.
+        statements = re.sub(r"CONSTRAINT \w+ (?=NOT NULL)", "", script.decode()).split("\n\n")
         return sorted(
             sorted(line.rstrip(",") for line in statement.splitlines())
             for statement in statements
