@@ -31,9 +31,8 @@ def _members(name: str, column: pa.Array, is_json: bool) -> pa.Array:
     texts = encoded.dictionary.cast(pa.string())
     if not (is_json or pa.types.is_floating(column.type)):
         texts = pa.array(map(_quoted, texts.to_pylist()), pa.string())
-    return _bytes(pc.binary_join_element_wise(f",{_quoted(name)}:", texts, "")).take(
-        encoded.indices
-    )
+    members = pc.binary_join_element_wise(f",{_quoted(name)}:", texts, "")
+    return _bytes(members).take(encoded.indices)
 
 
 def _quoted(text: str) -> str:
