@@ -30,7 +30,9 @@ def main(arguments: "list[str]") -> None:
         sys.exit("The install failed, for the reason above. Mend that and run this again.")
     if arguments[:1] == ["test"]:
         os.chdir(ROOT)
-        command = ["-m", "pytest", "--numprocesses=2", "--dist=loadfile", *arguments[1:]]
+        # Reordered, the files with one long test would come last, and leave a core idle.
+        sharing = ["--numprocesses=2", "--dist=loadfile", "--no-loadscope-reorder"]
+        command = ["-m", "pytest", *sharing, *arguments[1:]]
     else:
         command = ["-P", "-m", "scoring", *arguments]
         # Advice then says `python3 run.py down`, since `scoring` is not on the PATH.
