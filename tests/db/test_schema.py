@@ -14,7 +14,7 @@ def test_migrations_build_the_declared_schema(cluster, database, empty_database)
     def dump(url):
         """In no order, since a migration can add a column only at the end of its table."""
         script = subprocess.check_output([cluster.programs / "pg_dump", "--schema-only", url])
-        # PostgreSQL 18 names each NOT NULL, after what its table and column were called at first.
+        # PostgreSQL 18 names each NOT NULL, and a table that a migration rebuilt gets other names.
         statements = re.sub(r"CONSTRAINT \w+ (?=NOT NULL)", "", script.decode()).split("\n\n")
         return sorted(
             sorted(line.rstrip(",") for line in statement.splitlines())
